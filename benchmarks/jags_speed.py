@@ -1,0 +1,141 @@
+"""mhirt's JAGS model against the paper's equations typed literally, in the same JAGS.
+
+    uv run python -m benchmarks.jags_speed [DESIGN ...] [--seconds S] [--seed N]
+
+The two run at the same time, one chain each, from the same starting values, for the same
+CPU time. The figure is the smallest bulk ESS over all model parameters per CPU second.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from mhirt_cli.arrays import Values
+from mhirt_cli.engines.jags.console import JagsConsole
+from mhirt_cli.engines.jags.engine import prepare_jags
+from mhirt_cli.engines.jags.job import JagsJob
+from mhirt_cli.engines.worker import Task, Worker
+from mhirt_cli.model.build import Model, used_by
+from mhirt_cli.model.guess import make_guess
+from mhirt_cli.model.load import load_model
+from mhirt_cli.model.parameters import reported_parameters, traced_variables
+from mhirt_cli.model.starts import make_start
+from tests.simulation import simulate
+
+LITERAL = Path(__file__).parent / "literal"
+WARM_UP = 150
+CHUNK = 50
+SPEC = """
+data: {{file: data.csv, id: pupil}}
+item_model: {model}
+traits: {{a: {{items: "A*"}}, b: {{items: "B*"}}, c: {{items: "C*"}}, all: {{governs: [a, b, c]}}}}
+clusters: {{school: {{id: school}}}}
+priors: paper
+"""
+
+_PAPER = {"loadings": {"a": 0.9, "b": 0.8, "c": 0.7}, "variance": 1, "size": 20}
+_NEAR_ONE = {"loadings": {"a": 0.98, "b": 0.98, "c": 0.96}, "variance": 0.115, "correlation": 0.83}
+DESIGNS: dict[str, dict[str, Any]] = {
+    "2pl": _PAPER | {"model": "2pl", "clusters": 100, "items": 20},
+    "gpcm": _PAPER | {"model": "gpcm", "clusters": 50, "items": 10},
+    "grm": _PAPER | {"model": "grm", "clusters": 50, "items": 10},
+    "near_one": _NEAR_ONE | {"model": "2pl", "clusters": 50, "size": 20, "items": 7, "slope": 1.2},
+}
+
+type Sampler = Callable[[int], Values]
+"""Runs that many iterations, and returns the traces with the draws on the first axis."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    iterations: int
+    seconds: float
+    ess: float
+    slowest: str
+    megabytes: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.iterations:>6} iterations, {1000 * self.seconds / self.iterations:4.0f} ms each, "
+            f"ESS {self.ess:6.1f} ({self.slowest}), {self.ess / self.seconds:.4f} per second, "
+            f"peak {self.megabytes:.0f} MB"
+        )
+
+
+def mhirt(model: Model, rng: np.random.Generator) -> Sampler:
+    """As in a fit, so its time includes keeping persons and computing deviances."""
+    (chain,) = prepare_jags(model, [rng]).chains
+    worker = Worker(Task(chain, model.evaluator, traced_variables(model), 150), lambda _: None)
+    worker.warm_up(WARM_UP)
+    return worker.sample
+
+
+def literal(model: Model, rng: np.random.Generator) -> Sampler:
+    parts = [(LITERAL / f"{name}.bug").read_text() for name in (model.blocks[0].model, "structure")]
+    text = "model {\n" + "".join(parts) + "}"
+    data = model.evaluator.data
+    data = data | {"y": data["y"].reshape(model.responses.shape[0], -1), "scatter": 0.1 * np.eye(3)}
+    data["K"] = np.asarray(model.responses.categories_of_item.max(), dtype=float)
+    start = make_start(model, make_guess(model), rng)
+    console = JagsConsole(JagsJob(text, used_by(text, data), start, int(rng.integers(1, 2**31))))
+    console.update(WARM_UP)
+    console.stop_adapting()
+    names = traced_variables(model)
+    return lambda count: {n: np.moveaxis(v, -1, 0) for n, v in console.trace(names, count).items()}
+
+
+def measure(
+    prepare: Callable[[Model, np.random.Generator], Sampler], spec: Path, seconds: float, seed: int
+) -> Measurement:
+    model = load_model(spec)
+    sampler = prepare(model, np.random.default_rng(seed))
+    chunks, started = [], time.process_time()
+    while (used := time.process_time() - started) < seconds:
+        chunks.append(sampler(CHUNK))
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    traces = {name: np.concatenate([chunk[name] for chunk in chunks])[None] for name in chunks[0]}
+    parameters = reported_parameters(model, traces)
+    ess = array_stats.ess(np.stack([parameter.draws for parameter in parameters]))
+    return Measurement(
+        CHUNK * len(chunks), used, ess.min(), parameters[ess.argmin()].name, megabytes
+    )
+
+
+def write_design(design: str, seed: int, folder: Path) -> Path:
+    simulate(seed=seed, **DESIGNS[design]).table.to_csv(folder / "data.csv", index=False)
+    (folder / "spec.yaml").write_text(SPEC.format(model=DESIGNS[design]["model"]))
+    return folder / "spec.yaml"
+
+
+def compare(design: str, seconds: float, seed: int) -> None:
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(2, spawn) as pool:
+        spec = write_design(design, seed, Path(folder))
+        jobs = [pool.submit(measure, prepare, spec, seconds, seed) for prepare in (literal, mhirt)]
+        theirs, ours = (job.result() for job in jobs)
+    ratio = (ours.ess / ours.seconds) / (theirs.ess / theirs.seconds)
+    print(f"{design}: {ratio:.0f}x\n  literal {theirs}\n  mhirt   {ours}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("designs", nargs="*", metavar="DESIGN", help=", ".join(DESIGNS))
+    parser.add_argument("--seconds", type=float, default=600, help="CPU time for each sampler")
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    for design in arguments.designs or DESIGNS:
+        compare(design, arguments.seconds, arguments.seed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Bayesian multilevel higher-order item response models."""

@@ -1,0 +1,129 @@
+"""Posterior predictive checks. docs/results.md defines each statistic.
+
+Each replicate keeps one posterior draw's parameters and cluster effects, and draws new
+persons and their responses to the items that the real persons answered.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats, Ints, Values, group_means
+from mhirt_cli.bugs.distributions import draw_categories
+from mhirt_cli.data.responses import Responses
+from mhirt_cli.model.build import Model
+from mhirt_cli.model.guess import implied_correlations
+from mhirt_cli.model.starts import expected_traits
+from mhirt_cli.run.draws import Draws
+
+_SMALLEST_BOOKLET = 30
+
+
+@dataclass(frozen=True)
+class Check:
+    statistic: str
+    of: str
+    p: float
+    observed: float
+    replicated: float
+    saturated: bool = False
+    """The model can reproduce this statistic whatever the data, so it tests nothing."""
+
+    @property
+    def misfit(self) -> bool:
+        return not self.saturated and not 0.025 <= self.p <= 0.975
+
+
+def predictive_checks(model: Model, draws: Draws, rng: np.random.Generator) -> list[Check]:
+    responses, clusters, parent = model.responses, model.dataset.clusters, model.structure.parent
+    replicates, references, distances = [], [], []
+    for posterior in draws.joint():
+        traits, raw_scores = _replicate(model, posterior, rng)
+        replicates.append(raw_scores)
+        references.append(_replicate(model, posterior, rng)[1])
+        if parent:
+            expected, loadings = expected_traits(model, posterior), posterior["loading"]
+            residuals = (posterior["theta1"] - expected, traits - expected)
+            distances.append([correlation_distance(r, loadings) for r in residuals])
+
+    raw = np.array([responses.totals(responses.score).astype(np.int32), *replicates])
+    reference = np.array(references)
+    usual = responses.totals(responses.item_means(responses.score)[responses.item])
+    spreads, shapes = [], []
+    for v, trait in enumerate(model.dataset.traits):
+        took = responses.answered[:, v] > 0
+        if clusters:
+            per_item = (raw[:, took, v] - usual[took, v]) / responses.answered[took, v]
+            spread = group_mean_sd(per_item, clusters.of_person[took])
+            spreads.append(_check("group_mean_sd", trait, spread[:1], spread[1:]))
+        chi = score_chi_squares(
+            raw[:, took, v], reference[:, took, v], booklets(responses, v)[took]
+        )
+        shapes.append(_check("chi_square", trait, *chi))
+    checks = spreads + shapes
+    if parent:
+        observed, replicated = np.array(distances).T
+        saturated = model.structure.trait_count <= 3
+        checks.append(_check("reproduced_correlation", parent, observed, replicated, saturated))
+    return checks
+
+
+def _replicate(model: Model, posterior: Values, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """New persons' traits and raw scores, each as persons by traits."""
+    kept = {name: value for name, value in posterior.items() if name not in ("theta1", "theta2")}
+    values = model.program.evaluate(kept, ["theta1"], rng)
+    scores = draw_categories(model.evaluator.probabilities(values), rng)
+    return values["theta1"], model.responses.totals(scores).astype(np.int32)
+
+
+def group_mean_sd(scores: Floats, cluster: Ints) -> Floats:
+    """For each row of person scores, the SD of the cluster means."""
+    present, cluster = np.unique(cluster, return_inverse=True)
+    return group_means(scores.T, cluster, len(present)).std(axis=0, ddof=int(len(present) > 1))
+
+
+def score_chi_squares(raw: Ints, reference: Ints, booklet: Ints) -> tuple[Floats, Floats]:
+    """How far the observed and the replicated raw-score counts are from each draw's reference.
+
+    `raw` holds the observed scores, then one row per draw. `reference` holds a second replicate
+    of each draw, and stands in for the counts that this draw expects. Counts averaged over all
+    draws would sit closer to the data that they were fitted to than to any replicate.
+    """
+    width = int(max(raw.max(), reference.max())) + 1
+    cells = width * (int(booklet.max()) + 1)
+    counts, expected = (
+        np.array([np.bincount(booklet * width + row, minlength=cells) for row in rows])
+        for rows in (raw, reference)
+    )
+
+    def distance(first: Ints) -> Floats:
+        return ((first - expected) ** 2 / np.maximum(first + expected, 1)).sum(axis=1)
+
+    return distance(counts[0]), distance(counts[1:])
+
+
+def booklets(responses: Responses, trait: int) -> Ints:
+    """Groups persons by the items of a trait that they answered.
+
+    Those whose set of items is rare are grouped by their highest possible score instead.
+    """
+    answered = np.zeros((responses.shape[0], len(responses.trait_of_item)), dtype=bool)
+    answered[responses.person, responses.item] = responses.trait == trait
+    patterns = np.packbits(answered, axis=1)
+    _, pattern, sizes = np.unique(patterns, axis=0, return_inverse=True, return_counts=True)
+    highest = responses.totals(responses.categories_of_item[responses.item] - 1)[:, trait]
+    group = np.where(sizes[pattern] >= _SMALLEST_BOOKLET, pattern, -1 - highest)
+    return np.unique(group, return_inverse=True)[1]
+
+
+def correlation_distance(residuals: Floats, loadings: Floats) -> float:
+    """The root mean square gap between the traits' correlations and the loadings' products."""
+    gaps = np.corrcoef(residuals.T) - implied_correlations(loadings)
+    return float(np.sqrt(np.mean(gaps[np.triu_indices(len(loadings), 1)] ** 2)))
+
+
+def _check(
+    statistic: str, of: str, observed: Floats, replicated: Floats, saturated: bool = False
+) -> Check:
+    p = float(np.mean(replicated >= observed))
+    return Check(statistic, of, p, float(observed.mean()), float(replicated.mean()), saturated)

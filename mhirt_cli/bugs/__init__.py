@@ -1,0 +1,1 @@
+"""The BUGS language: parsing, printing and evaluation. Knows nothing of IRT."""

@@ -1,0 +1,1 @@
+"""From files to scored responses, covariates and clusters."""

@@ -1,0 +1,115 @@
+"""A delimited text file as columns of text, each cell traceable to its line."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mhirt_cli.arrays import Ints
+from mhirt_cli.errors import InputError, suggestion
+
+BLANKS = ("", "NA")
+"""How spreadsheets and R write a cell that has no value."""
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    cells: pd.DataFrame
+    """Text, indexed by line number."""
+    decimal_comma: bool
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.cells.columns if name]
+
+    def column(self, name: str, key: str) -> pd.Series:
+        """The column that the spec asks for under `key`."""
+        count = self.columns.count(name)
+        if count > 1:
+            raise InputError(f"{self.path} has {count} columns named '{name}'. Rename all but one.")
+        if not count:
+            raise InputError(
+                f"{key}: {self.path} has no column '{name}'. {suggestion(name, self.columns)}"
+            )
+        return self.cells[name]
+
+    def complete_column(self, name: str, key: str) -> pd.Series:
+        column = self.column(name, key)
+        if len(blank := np.flatnonzero(column == "")):
+            raise InputError(f"{self.where(name, blank[0])} is blank. {key} needs it in every row.")
+        return column
+
+    def unique_column(self, name: str, key: str) -> pd.Series:
+        column = self.complete_column(name, key)
+        if len(repeats := np.flatnonzero(column.duplicated())):
+            value = column.iloc[repeats[0]]
+            raise InputError(
+                f"{self.where(name, repeats[0])} repeats '{value}' from line "
+                f"{column.index[column == value][0]}. {key} needs a different value in every row."
+            )
+        return column
+
+    def distinct(self, name: str, key: str) -> tuple[Ints, list[str]]:
+        """Each row's position among the column's distinct values, and those values."""
+        positions, values = pd.factorize(self.column(name, key))
+        if self.decimal_comma:
+            return positions, [
+                re.sub(r"^([+-]?\d*),(\d+([eE].\d+)?)$", r"\1.\2", v) for v in values
+            ]
+        return positions, list(values)
+
+    def where(self, column: str, row: int) -> str:
+        return f"{self.path}, line {self.cells.index[row]}, column '{column}'"
+
+    def without_blank_rows(self) -> "Table":
+        return Table(self.path, self.cells[(self.cells != "").any(axis=1)], self.decimal_comma)
+
+
+def read_table(path: Path, encoding: str, key: str) -> Table:
+    try:
+        lines = path.read_text(encoding).split("\n")
+    except OSError as error:
+        raise InputError(
+            f"{key}: cannot read {path}: {error.strerror}. Paths are relative to the spec."
+        ) from None
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"{key}: {path} is not {encoding.removesuffix('-sig')} text. Save it as CSV in "
+            "UTF-8, or name its encoding under `data.encoding` (such as cp1252 or utf-16)."
+        ) from None
+    first = next((line for line in lines if line.strip()), "")
+    delimiter = max(",;\t", key=lambda mark: len(next(csv.reader([first], delimiter=mark), [])))
+    rows = _rows(path, lines, delimiter)
+    if len(rows) < 2:
+        raise InputError(f"{key}: {path} needs a header line and at least one row of data.")
+    header = rows.pop(next(iter(rows)))
+    for line, row in rows.items():
+        if len(row) < len(header) or any(row[len(header) :]):
+            raise InputError(
+                f"{path}, line {line} has {len(row)} cells, but the header has {len(header)}. "
+                "The first line must name the columns, and every row must have one cell for each."
+            )
+    cells = pd.DataFrame([row[: len(header)] for row in rows.values()], list(rows), header, object)
+    return Table(path, cells, decimal_comma=delimiter != ",")
+
+
+def _rows(path: Path, lines: list[str], delimiter: str) -> dict[int, list[str]]:
+    """Rows by line number, without empty lines or blank rows above and below the table."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = {reader.line_num: [cell.strip() for cell in row] for row in reader}
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
+    filled = [line for line, row in rows.items() if any(row)] or [0]
+    return {
+        line: row
+        for line, row in rows.items()
+        if filled[0] <= line <= filled[-1] and (len(row) > 1 or any(row))
+    }

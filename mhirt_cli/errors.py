@@ -1,0 +1,36 @@
+"""The errors that users see, and helpers for wording them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class MhirtError(Exception):
+    """A failure that is explained by its message alone."""
+
+    exit_status = 1
+
+
+class InputError(MhirtError):
+    """A spec, data file or template that cannot be used as it stands."""
+
+    exit_status = 2
+
+
+class SamplingError(MhirtError):
+    """The engine failed on input that had passed every check."""
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """`a, b, c`, cut short after `most` names."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the closest choice, or lists them if none is close."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(name.casefold(), by_folded, n=1)
+    if close:
+        return f"Did you mean '{by_folded[close[0]]}'?"
+    return f"Choose from: {listing(by_folded.values())}."

@@ -1,0 +1,202 @@
+"""What a report says, as plain text and tables. The terminal and Markdown only lay it out."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from mhirt_cli.analysis.ppmc import Check
+from mhirt_cli.analysis.results import Results
+from mhirt_cli.errors import listing
+from mhirt_cli.model.build import Model
+from mhirt_cli.spec.schema import Sampling
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    header: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    text_columns: int = 1
+    """How many columns, from the left, hold words rather than numbers."""
+
+
+def verdict(results: Results) -> str:
+    state, sampling = results.convergence, results.model.structure.spec.sampling
+    figures = (
+        f"Largest R-hat {state.rhat:.4f} ({state.rhat_of}; target {state.rhat_target:g}), "
+        f"smallest bulk ESS {int(state.ess):,} ({state.ess_of}; target {state.ess_target:,})."
+    )
+    if not state.converged:
+        ending, fix = (
+            ("the fixed length", "Raise or remove sampling.iterations")
+            if sampling.iterations
+            else ("the cap", "Raise sampling.max_iterations")
+        )
+        return (
+            f"NOT CONVERGED at {ending} of {results.iterations:,} iterations a chain. {figures} "
+            f"Do not report these numbers. {fix} and fit again."
+        )
+    usual = Sampling()
+    if state.rhat_target > usual.rhat or state.ess_target < usual.ess:
+        return (
+            f"Converged to the coarser precision that the spec asks for. {figures} To publish, "
+            f"use the defaults: R-hat {usual.rhat} and ESS {usual.ess}."
+        )
+    return f"Converged. {figures}"
+
+
+def describe(model: Model) -> list[str]:
+    """The data and the model, as they were understood."""
+    dataset, structure = model.dataset, model.structure
+    clusters = dataset.clusters
+    where = f" in {len(clusters):,} clusters ({clusters.name})" if clusters else ""
+    lines = [
+        f"{len(dataset.ids):,} persons{where}, {len(dataset.items):,} items, "
+        f"{len(model.responses):,} responses."
+    ]
+    for v, trait in enumerate(dataset.traits):
+        kinds = Counter(
+            f"{block.model} coded {item.scale[0]}..{item.scale[-1]}{' reversed' * item.reverse}"
+            for block in model.blocks
+            for item in block.items
+            if item.trait == v
+        )
+        lines.append(f"{trait}: " + ", ".join(f"{n} x {kind}" for kind, n in kinds.items()) + ".")
+    if structure.parent:
+        anchor = dataset.traits[model.anchor]
+        lines.append(f"{structure.parent} governs them; the loading of {anchor} is held positive.")
+    if dataset.designs:
+        lines.append(f"Covariates: {', '.join(dataset.covariate_names)}.")
+    if clusters and not structure.random_intercepts:
+        lines.append("The clusters have no random effects: this is a single-level fit.")
+    return lines + _data_warnings(model)
+
+
+def _data_warnings(model: Model) -> list[str]:
+    warnings = []
+    if len(silent := np.flatnonzero(model.responses.answered.sum(axis=1) == 0)):
+        warnings.append(
+            f"Warning: {len(silent):,} person(s) answered nothing, so their scores rest on the "
+            f"prior alone: {listing(model.dataset.ids.iloc[silent], 5)}."
+        )
+    names = [item.name for block in model.blocks for item in block.items]
+    if len(against := np.flatnonzero(model.moments.item_covariance < 0)):
+        warnings.append(
+            f"Warning: high scores on {listing(names[i] for i in against)} go with low scores on "
+            "the trait's other items, but slopes are positive. Check keys and data.reverse."
+        )
+    return warnings
+
+
+def sections(results: Results) -> list[Section]:
+    """All but the item parameters."""
+    return [*_structure(results), _reliability(results), _dic(results), _checks(results)]
+
+
+def item_section(results: Results) -> Section:
+    note = "Curves are slope * (theta - location), without the constant 1.7."
+    return _estimates("Item parameters", _of_kind(results, "item"), [note])
+
+
+def item_overview(results: Results) -> Section:
+    table = _of_kind(results, "item")
+    rows = []
+    for family, group in table.groupby(table["name"].str.partition("[")[0], sort=False):
+        means = group["mean"]
+        figures = [f"{x:.3f}" for x in (means.min(), means.median(), means.max())]
+        diagnostics = [_figure(group["ess_bulk"].min(), ",.0f"), _figure(group["rhat"].max())]
+        rows.append([str(family), str(len(group)), *figures, *diagnostics])
+    header = ["", "count", "lowest", "median", "highest", "min ESS", "max R-hat"]
+    return Section("Item parameters", header, rows, ["estimates.csv and report.md list them all."])
+
+
+def _of_kind(results: Results, *kinds: str) -> pd.DataFrame:
+    return results.estimates[np.isin([parameter.kind for parameter in results.parameters], kinds)]
+
+
+def _figure(value: float, style: str = ".3f") -> str:
+    return "" if np.isnan(value) else format(value, style)
+
+
+def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section:
+    rows = []
+    for row in table.to_dict("records"):
+        # An effect per dollar needs more decimals than one per standard deviation.
+        style = f".{max(3, 1 - int(np.floor(np.log10(row['sd'] or 1))))}f"
+        figures = [
+            _figure(row[column], style) for column in ("mean", "sd", "q2.5", "q97.5", "mcse")
+        ]
+        rows.append([row["name"], *figures, _figure(row["ess_bulk"], ",.0f"), _figure(row["rhat"])])
+    return Section(title, ["", "mean", "SD", "2.5%", "97.5%", "MCSE", "ESS", "R-hat"], rows, notes)
+
+
+def _structure(results: Results) -> list[Section]:
+    structure, notes = results.model.structure, []
+    table = _of_kind(results, "structure", "derived")
+    if table.empty:
+        return []
+    if structure.pair:
+        notes.append("Two traits determine only the product of their loadings: sizes are equated.")
+    if structure.dataset.designs:
+        notes.append(
+            "Effects are per original unit of the covariate, in residual SDs of the trait."
+        )
+    if structure.dataset.designs and structure.random_intercepts:
+        notes.append("icc is what the covariates leave; icc_unconditional includes their share.")
+    notes.append("Each fit has its own scale, on which a trait's residual variance is 1.")
+    return [_estimates("Structure", table, notes)]
+
+
+def _reliability(results: Results) -> Section:
+    within = results.reliability_within
+    rows = [
+        [trait, _figure(value), *[_figure(within.get(trait, np.nan))] * bool(within)]
+        for trait, value in results.reliability.items()
+    ]
+    header = ["", "reliability", *["within clusters"] * bool(within)]
+    notes = []
+    if (parent := results.model.structure.parent) and f"{parent}_within" in results.reliability:
+        notes.append(f"{parent}_within leaves out what clusters and covariates add to {parent}.")
+    return Section("Reliability", header, rows, notes)
+
+
+def _dic(results: Results) -> Section:
+    dic = results.dic
+    notes = [f"Smaller is better. The Monte Carlo error of DIC is about {2 * dic.dbar_mcse:.1f}."]
+    if dic.pd < 0:
+        notes.append("Warning: pD is negative, so this DIC cannot be trusted.")
+    if "Z" in results.model.dataset.designs and results.model.structure.random_intercepts:
+        notes.append("Judge a cluster covariate by its interval: cluster effects hide it from DIC.")
+    rows = [[f"{value:,.1f}" for value in (dic.dbar, dic.pd, dic.dic)]]
+    return Section("Deviance", ["Dbar", "pD", "DIC"], rows, notes, text_columns=0)
+
+
+def _checks(results: Results) -> Section:
+    def outcome(check: Check) -> str:
+        return "saturated" if check.saturated else "MISFIT" if check.misfit else "ok"
+
+    rows = [
+        [c.statistic, c.of, outcome(c), *map(_figure, (c.p, c.observed, c.replicated))]
+        for c in results.checks
+    ]
+    notes = ["p is the share of replicates at least as large; outside 0.025 to 0.975 is a misfit."]
+    if any(check.saturated for check in results.checks):
+        notes.append(
+            "With three traits or fewer the second-order structure is saturated, so "
+            "reproduced_correlation cannot support it."
+        )
+    header = ["statistic", "of", "", "p", "observed", "replicated"]
+    return Section("Posterior predictive checks", header, rows, notes, text_columns=3)
+
+
+def closing_notes(results: Results) -> list[str]:
+    sampling = results.model.structure.spec.sampling
+    mpsrf = "needs more draws" if results.mpsrf is None else f"{results.mpsrf:.3f}"
+    return [
+        f"{sampling.chains} chains of {results.iterations:,} iterations after {sampling.burn_in:,} "
+        f"of burn-in, seed {sampling.seed}. Brooks-Gelman MPSRF {mpsrf}.",
+        "Results are unweighted: sampling weights are not used.",
+    ]

@@ -1,0 +1,1 @@
+"""The draws of a run and the folder that holds them."""

@@ -1,0 +1,94 @@
+"""What sampling leaves behind, whichever engine did it."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats, Ints, Values
+
+LATENT_VARIABLES = ("theta1", "theta2", "overall", "within", "u")
+"""Variables of persons and clusters, too many to keep at every draw."""
+THINNED_VARIABLES = ("theta1", "theta2", "u")
+MOST_THINNED = 600
+"""Between half this many and this many draws of them are kept, over all chains."""
+
+
+@dataclass
+class RunningMoments:
+    """Mean and variance by Welford's updates."""
+
+    count: int = 0
+    mean: Floats = field(default_factory=lambda: np.zeros(()))
+    squares: Floats = field(default_factory=lambda: np.zeros(()))
+
+    def add(self, value: Floats) -> None:
+        self.count += 1
+        step = value - self.mean
+        self.mean = self.mean + step / self.count
+        self.squares = self.squares + step * (value - self.mean)
+
+    @classmethod
+    def pooled(cls, parts: list[Self]) -> Self:
+        count = sum(part.count for part in parts)
+        mean = np.sum([part.count * part.mean for part in parts], axis=0) / count
+        squares = [part.squares + part.count * (part.mean - mean) ** 2 for part in parts]
+        return cls(count, mean, np.sum(squares, axis=0))
+
+    @property
+    def variance(self) -> Floats:
+        return self.squares / (self.count - 1)
+
+
+@dataclass
+class LatentRecord:
+    """One chain's persons and clusters, in memory that does not grow with its length."""
+
+    capacity: int
+    moments: dict[str, RunningMoments] = field(default_factory=dict)
+    thinned: dict[int, Values] = field(default_factory=dict)
+    """By the number of the draw."""
+    count: int = 0
+    spacing: int = 1
+
+    def add(self, latent: Values) -> None:
+        for name, value in latent.items():
+            self.moments.setdefault(name, RunningMoments()).add(value)
+        if self.count % self.spacing == 0:
+            self.thinned[self.count] = {n: latent[n] for n in THINNED_VARIABLES if n in latent}
+        if len(self.thinned) > self.capacity:
+            self.spacing *= 2
+            self.thinned = {k: v for k, v in self.thinned.items() if k % self.spacing == 0}
+        self.count += 1
+
+
+@dataclass(frozen=True)
+class Draws:
+    traces: Values
+    """Model parameters and `deviance` at every draw: chains, draws, then the variable's axes."""
+    moments: dict[str, RunningMoments]
+    thinned: Values
+    """Persons and clusters, laid out like `traces`, at the draws in `thinned_at`."""
+    thinned_at: Ints
+    engine: dict[str, object]
+    """What the engine has to say about itself, for the record."""
+
+    @classmethod
+    def gather(cls, traces: Values, chains: list[LatentRecord], engine: dict[str, object]) -> Self:
+        moments = {
+            n: RunningMoments.pooled([c.moments[n] for c in chains]) for n in chains[0].moments
+        }
+        thinned = {
+            name: np.array([[draw[name] for draw in chain.thinned.values()] for chain in chains])
+            for name in chains[0].thinned[0]
+        }
+        return cls(traces, moments, thinned, np.array(list(chains[0].thinned)), engine)
+
+    def joint(self) -> list[Values]:
+        """Each thinned draw together with the parameters that it was drawn with."""
+        return [
+            {name: trace[chain, draw] for name, trace in self.traces.items()}
+            | {name: values[chain, position] for name, values in self.thinned.items()}
+            for chain in range(len(self.traces["deviance"]))
+            for position, draw in enumerate(self.thinned_at)
+        ]

@@ -1,0 +1,1 @@
+"""The YAML spec: its schema and its loader."""

@@ -1,0 +1,68 @@
+"""A YAML file to a checked `Spec`."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from mhirt_cli.errors import InputError
+from mhirt_cli.spec.schema import Spec
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Loads every scalar as text, since YAML 1.1 would turn `no` into false and `010` into 8."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = []
+        for key, _ in node.value:
+            if key.value in seen:
+                problem = f"the key '{key.value}' appears twice; keep one"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.append(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load_spec(path: Path, **sampling: object) -> Spec:
+    """Read a spec. Keyword arguments that are not None replace its `sampling` settings."""
+    try:
+        text = path.read_bytes()
+        given = yaml.load(text, _TextLoader)
+    except OSError as error:
+        raise InputError(f"Cannot read the spec {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}{_describe_syntax(error)}") from None
+    if isinstance(given, dict) and isinstance(given.setdefault("sampling", {}), dict):
+        given["sampling"] |= {key: value for key, value in sampling.items() if value is not None}
+    try:
+        spec = Spec.model_validate(given, context={"folder": path.parent})
+    except ValidationError as error:
+        raise InputError(f"{path}: {_describe(error.errors()[0])}") from None
+    spec._source = text
+    return spec
+
+
+def _describe_syntax(error: yaml.YAMLError) -> str:
+    if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
+        return " is not UTF-8 text. Save it as UTF-8."
+    message = f", line {error.problem_mark.line + 1}: {error.problem}."
+    if "alias" in f"{error.context} {error.problem}":
+        return f'{message} Put quotes around a pattern that starts with *, as in "*_score".'
+    if "'\\t'" in message:
+        return f"{message} Indent with spaces, not tabs."
+    return message
+
+
+def _describe(error: ErrorDetails) -> str:
+    keys = [str(part + 1) if isinstance(part, int) else part for part in error["loc"]]
+    where = ".".join(key for key in keys if key != "[key]")
+    if error["type"] == "missing":
+        return f"the key `{where}` is required. Add it."
+    if error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    else:
+        wanted = error["msg"].replace("Input should", "should").replace("dictionary", "mapping")
+        problem = f"{wanted.split(', unable')[0]}, but is {error['input']!r}."
+    return f"{where}: {problem}" if where else problem
