@@ -1,6 +1,6 @@
 """mhirt's JAGS model against the paper's equations typed literally, in the same JAGS.
 
-    uv run python -m benchmarks.jags_speed [DESIGN ...] [--seconds S] [--seed N]
+    ./run python -m benchmarks.jags_speed [DESIGN ...] [--seconds S] [--seed N]
 
 The two run at the same time, one chain each, from the same starting values, for the same
 CPU time. The figure is the smallest bulk ESS over all model parameters per CPU second.
@@ -66,7 +66,8 @@ class Measurement:
 
     def __str__(self) -> str:
         return (
-            f"{self.iterations:>6} iterations, {1000 * self.seconds / self.iterations:4.0f} ms each, "
+            f"{self.iterations:>6} iterations, "
+            f"{1000 * self.seconds / self.iterations:4.0f} ms each, "
             f"ESS {self.ess:6.1f} ({self.slowest}), {self.ess / self.seconds:.4f} per second, "
             f"peak {self.megabytes:.0f} MB"
         )

@@ -1,4 +1,4 @@
-"""Writes the simulated files in configs/data and tests/data: python -m tests.make_data"""
+"""Writes the simulated files in configs/data and tests/references: python -m tests.make_data"""
 
 from pathlib import Path
 
@@ -41,9 +41,9 @@ def tables():
         "configs/data/climate.csv": climate,
         "configs/data/booklets.csv": booklets,
         "configs/data/booklet_items.csv": items,
-        "tests/data/binary.csv": reference("2pl", 4, size=25),
-        "tests/data/ordered.csv": reference("gpcm", 5, items=5, categories=3, size=20),
-        "tests/data/schools.csv": reference(
+        "tests/references/binary.csv": reference("2pl", 4, size=25),
+        "tests/references/ordered.csv": reference("gpcm", 5, items=5, categories=3, size=20),
+        "tests/references/schools.csv": reference(
             "1pl", 6, items=10, clusters=40, variance=0.5, effects={"female": -0.4, "private": 0.6}
         ),
     }

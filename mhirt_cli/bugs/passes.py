@@ -76,7 +76,8 @@ class Passes:
                 raise BugsError(f"{show(variable)} is out of range")
             across = position.reshape(self.count, *(1,) * (cells.ndim - 1), -1)
             cells = cells[..., None] * size + across
-        return cells.reshape(self.count, *(size for size in cells.shape[1:] if size != 1))
+        kept: tuple[int, ...] = cells.shape[1:]
+        return cells.reshape(self.count, *(size for size in kept if size != 1))
 
     def compile(self, expression: Expression, shapes: Shapes, reads: list[Read]) -> Compiled:
         """A function from the variables in `shapes` to the expression's value in each pass.

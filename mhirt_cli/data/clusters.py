@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from mhirt_cli.arrays import Ints
@@ -33,7 +34,7 @@ def read_clusters(table: Table, name: str, id_columns: list[str]) -> Clusters:
                 f"{table.where(column, int(unknown.argmax()))} is NA. {key} needs it in every "
                 "row. If NA is a real id, such as a country code, spell it out."
             )
-    of_person = ids.groupby(list(ids.columns), sort=False).ngroup().to_numpy()
+    of_person = np.asarray(ids.groupby(list(ids.columns), sort=False).ngroup(), dtype=np.intp)
     clusters = Clusters(name, ids.drop_duplicates().reset_index(drop=True), of_person)
     if not 1 < len(clusters) < len(table):
         raise InputError(

@@ -65,8 +65,8 @@ class Table:
             ]
         return positions, list(values)
 
-    def where(self, column: str, row: int) -> str:
-        return f"{self.path}, line {self.cells.index[row]}, column '{column}'"
+    def where(self, column: str, row: int | np.intp) -> str:
+        return f"{self.path}, line {self.cells.index[int(row)]}, column '{column}'"
 
     def without_blank_rows(self) -> "Table":
         return Table(self.path, self.cells[(self.cells != "").any(axis=1)], self.decimal_comma)
@@ -104,12 +104,12 @@ def _rows(path: Path, lines: list[str], delimiter: str) -> dict[int, list[str]]:
     """Rows by line number, without empty lines or blank rows above and below the table."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = {reader.line_num: [cell.strip() for cell in row] for row in reader}
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
-    filled = [line for line, row in rows.items() if any(row)] or [0]
+    filled = [line for line, row in rows if any(row)] or [0]
     return {
         line: row
-        for line, row in rows.items()
+        for line, row in rows
         if filled[0] <= line <= filled[-1] and (len(row) > 1 or any(row))
     }

@@ -73,7 +73,8 @@ def _of_items(model: Model, traces: Values) -> Iterator[Parameter]:
                     cells.setdefault(parameter.label, {})[parameter.variable, tuple(cell)] = labels
     for family, members in cells.items():
         for (variable, place), labels in members.items():
-            yield Parameter(family, labels, traces[variable][:, :, *place], "item")
+            by_cell = np.moveaxis(traces[variable], (0, 1), (-2, -1))
+            yield Parameter(family, labels, by_cell[place], "item")
 
 
 def _of_structure(model: Model, traces: Values) -> Iterator[Parameter]:

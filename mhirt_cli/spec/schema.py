@@ -177,7 +177,8 @@ class Spec(Section):
     def _one_level(cls, clusters: dict[str, Cluster]) -> dict[str, Cluster]:
         if len(clusters) > 1:
             raise ValueError(
-                f"this version of mhirt fits one level of clusters. Keep one of {listing(clusters)}."
+                "this version of mhirt fits one level of clusters. "
+                f"Keep one of {listing(clusters)}."
             )
         return clusters
 

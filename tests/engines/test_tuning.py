@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from mhirt_cli.engines.jags.console import JagsConsole
+from mhirt_cli.engines.jags.engine import prepare_jags
+from mhirt_cli.engines.jags.job import JagsJob
+from mhirt_cli.engines.jags.tuning import Tuning
+from mhirt_cli.errors import SamplingError
+from mhirt_cli.model import blocks
+from mhirt_cli.model.guess import make_guess
+from tests.engines.agreement import LIMIT, STRUCTURES, largest_disagreement, tiny_model
+from tests.simulation import simulate
+
+
+@pytest.mark.parametrize(
+    ("item_model", "structure", "form"),
+    [
+        ("2pl", "higher_multilevel", "centred"),
+        ("2pl", "higher_multilevel", "noncentred"),
+        ("rsm", "one_multilevel", "centred"),
+    ],
+)
+def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form):
+    assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 8000) < LIMIT
+
+
+def test_the_comparison_notices_a_prior_that_ignores_the_unit(model_of):
+    model = tiny_model(model_of, "2pl", "one")
+
+    def spoil(text):
+        return text.replace(" - log(unit[trait[i]])", "")
+
+    assert largest_disagreement(model, "centred", 8000, spoil) > LIMIT
+
+
+def test_an_edited_formula_is_not_tuned_into_another_model(model_of, monkeypatch):
+    render = blocks.render
+
+    def edited(name):
+        return render(name).replace(
+            "(theta[r] - difficulty[item[r]])", "theta[r] - difficulty[item[r]]"
+        )
+
+    original = tiny_model(model_of, "2pl", "one_multilevel")
+    assert Tuning(original, make_guess(original)).floating
+    monkeypatch.setattr(blocks, "render", edited)
+    model = tiny_model(model_of, "2pl", "one_multilevel")
+    assert not Tuning(model, make_guess(model)).floating
+    assert largest_disagreement(model, "centred", 8000) < LIMIT
+
+
+@pytest.mark.parametrize(("loading", "form"), [(0.7, "centred"), (0.98, "noncentred")])
+def test_the_form_follows_the_data(model_of, loading, form):
+    table = simulate(
+        "2pl", 1, dict.fromkeys("abc", loading), items=10, clusters=50, variance=0.2
+    ).table
+    model = model_of(table, **STRUCTURES["higher_multilevel"])
+    engine = prepare_jags(model, [np.random.default_rng(1)])
+    samplers = engine.chains[0](model.evaluator).end_warm_up()["samplers"]
+    assert engine.about["form"] == form
+    assert "bugs::ConjugateWishart" in samplers
+    assert ("glm::Generic" if form == "noncentred" else "bugs::ConjugateMNormal") in samplers
+
+
+def test_the_glm_samplers_that_can_go_wrong_are_never_used():
+    text = """model {
+        tau ~ dgamma(1, 1)
+        for (j in 1:2) { m[j, 1:2] ~ dmnorm(zero, identity); b[j] ~ dnorm(0, tau) }
+        for (j in 1:2) { for (k in 1:2) { y[j, k] ~ dbern(ilogit(m[j, k] + b[k])) } }
+    }"""
+    data = {"y": np.eye(2), "zero": np.zeros(2), "identity": np.eye(2)}
+    samplers = JagsConsole(JagsJob(text, data, {}, 1, glm=True)).samplers
+    assert samplers
+    assert not any(name.startswith("glm") for name in samplers)
+
+
+def test_a_deviance_that_differs_from_jags_stops_the_fit(model_of):
+    model = tiny_model(model_of, "2pl", "one")
+    engine = prepare_jags(model, [np.random.default_rng(1)])
+    other = tiny_model(model_of, "2pno", "one")
+    with pytest.raises(SamplingError, match="deviance"):
+        engine.chains[0](other.evaluator).end_warm_up()

@@ -1,0 +1,60 @@
+"""Running fits, and holding their results against references."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from typer.testing import CliRunner
+
+from mhirt_cli.cli import app
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+BRIEF = {"chains": 2, "burn_in": 20, "iterations": 20}
+COARSE = {"chains": 2, "burn_in": 150, "rhat": 1.05, "ess": 100}
+
+
+@dataclass
+class Fit:
+    folder: Path
+    status: int
+    stdout: str
+
+    @property
+    def estimates(self):
+        return pd.read_csv(self.folder / "estimates.csv", index_col="name")
+
+    @property
+    def record(self):
+        return json.loads((self.folder / "fit.json").read_text())
+
+    def p(self, statistic):
+        return [check["p"] for check in self.record["ppmc"] if check["statistic"] == statistic]
+
+
+def mhirt(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def run_fit(spec, folder, *options):
+    result = mhirt("fit", spec, "--out", folder, *options)
+    assert result.exit_code in (0, 3), result.output
+    return Fit(folder, result.exit_code, result.stdout)
+
+
+def assert_near_maximum_likelihood(ours, reference, slack=0.5):
+    """`reference` maps names to (estimate, standard error); `ours` is laid out as estimates.csv.
+
+    On the same data, a posterior median and a likelihood's maximum differ by O(1/n), which is a
+    fraction of the O(1/sqrt(n)) standard error: `slack` standard errors allow for it. Four Monte
+    Carlo errors of a median (1.25 times those of a mean) cover the hundred or so comparisons.
+    Posterior SDs must match the standard errors in the median over parameters.
+    """
+    theirs = pd.DataFrame(reference, index=["estimate", "se"]).T
+    both = ours.loc[theirs.index].join(theirs)
+    gap = (both["median"] - both["estimate"]).abs()
+    allowed = slack * both["se"] + 4 * 1.25 * both["mcse"]
+    print(f"largest gap {(gap / both['se']).max():.2f} SE over {len(both)} parameters")
+    assert (gap <= allowed).all(), both[gap > allowed].to_string()
+    assert 0.85 < np.median(both["sd"] / both["se"]) < 1.2
