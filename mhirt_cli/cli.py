@@ -103,14 +103,14 @@ def fit(
         model = load_model(spec, engine=engine, seed=seed)
 
         from mhirt_cli.api import fit_model
-        from mhirt_cli.report.content import describe
+        from mhirt_cli.report.content import describe, plan
         from mhirt_cli.report.progress import ProgressDisplay
         from mhirt_cli.report.terminal import plain_console, print_summary
         from mhirt_cli.run.folder import default_path, new_run_folder
 
         log = plain_console(stderr=True)
         with new_run_folder(out or default_path(spec)) as folder:
-            log.print(*describe(model), "", sep="\n")
+            log.print(*describe(model), plan(model.structure.spec.sampling), "", sep="\n")
             with ProgressDisplay(log) as progress:
                 results = fit_model(model, folder, progress)
         print_summary(results, folder.path, plain_console())

@@ -12,8 +12,7 @@ from mhirt_cli.arrays import Floats, Ints, Values, group_means
 from mhirt_cli.bugs.distributions import draw_categories
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.guess import implied_correlations
-from mhirt_cli.model.starts import expected_traits
+from mhirt_cli.model.structure import implied_correlations
 from mhirt_cli.run.draws import Draws
 
 _SMALLEST_BOOKLET = 30
@@ -42,7 +41,7 @@ def predictive_checks(model: Model, draws: Draws, rng: np.random.Generator) -> l
         replicates.append(raw_scores)
         references.append(_replicate(model, posterior, rng)[1])
         if parent:
-            expected, loadings = expected_traits(model, posterior), posterior["loading"]
+            expected, loadings = model.expected_traits(posterior), posterior["loading"]
             residuals = (posterior["theta1"] - expected, traits - expected)
             distances.append([correlation_distance(r, loadings) for r in residuals])
 

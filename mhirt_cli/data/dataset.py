@@ -51,6 +51,8 @@ class Dataset:
     clusters: Clusters | None
     designs: dict[str, Design]
     """Person covariates under "W" and cluster covariates under "Z", where there are any."""
+    unused_items: list[str]
+    """Those in the item table that no trait selects."""
 
     def covariates_per_person(self) -> Floats:
         columns = [np.empty((len(self.ids), 0))]
@@ -74,24 +76,28 @@ def load_dataset(spec: Spec) -> Dataset:
     else:
         ids = pd.Series(np.arange(1, len(table) + 1).astype(str), name="row")
     traits = [name for name, trait in spec.traits.items() if trait.items]
-    items = _read_items(spec, table, traits)
+    finder = ItemFinder(table, _read_item_table(spec))
+    items = _read_items(spec, finder, traits)
+    used = {item.name for item in items}
     designs = {"W": person_design(table, spec.covariates)}
     clusters = None
     for name, level in spec.clusters.items():
         clusters = read_clusters(table, name, level.id)
         designs["Z"] = cluster_design(table, level.covariates, clusters)
     designs = {level: design for level, design in designs.items() if design.names}
-    dataset = Dataset(ids, traits, items, clusters, designs)
+    unused = [name for name in finder.listed() if name not in used]
+    dataset = Dataset(ids, traits, items, clusters, designs, unused)
     require_independent(dataset.covariate_names, dataset.covariates_per_person())
     return dataset
 
 
-def _read_items(spec: Spec, table: Table, traits: list[str]) -> list[Item]:
-    rules, item_table = spec.data, None
-    if rules.item_table:
-        item_table = read_table(rules.item_table, rules.encoding, "data.item_table")
-        item_table = item_table.without_blank_rows()
-    finder = ItemFinder(table, item_table)
+def _read_item_table(spec: Spec) -> Table | None:
+    path = spec.data.item_table
+    return path and read_table(path, spec.data.encoding, "data.item_table").without_blank_rows()
+
+
+def _read_items(spec: Spec, finder: ItemFinder, traits: list[str]) -> list[Item]:
+    rules, table = spec.data, finder.data
     selected = [finder.select(spec.traits[t].items or [], f"traits.{t}.items") for t in traits]
     names = [name for group in selected for name in group]
     _require_only_items(spec, names)

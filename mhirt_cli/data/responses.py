@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Ints, group_means, group_sums
+from mhirt_cli.arrays import Bools, Floats, Ints, group_means, group_sums
 from mhirt_cli.data.dataset import Item
 
 
@@ -52,7 +52,7 @@ class Responses:
         """How many items of each trait each person answered."""
         return self.totals(np.ones(len(self)))
 
-    def totals(self, values: Floats | Ints) -> Floats:
+    def totals(self, values: Floats | Ints | Bools) -> Floats:
         """Sum one value per response into a persons-by-traits array."""
         sums = group_sums(values.astype(float), self.cell, self.shape[0] * self.shape[1])
         return sums.reshape(self.shape)

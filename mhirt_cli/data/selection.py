@@ -34,11 +34,13 @@ class ItemFinder:
     def answer_keys(self) -> dict[str, str]:
         if not self.item_table or "key" not in self.item_table.columns:
             return {}
-        keys = zip(self._listed(), self.item_table.column("key", "data.item_table"), strict=True)
+        keys = zip(self.listed(), self.item_table.column("key", "data.item_table"), strict=True)
         return {name: key for name, key in keys if key not in BLANKS}
 
-    def _listed(self) -> list[str]:
-        assert self.item_table
+    def listed(self) -> list[str]:
+        """The items in the item table."""
+        if not self.item_table:
+            return []
         return list(self.item_table.unique_column("item", "data.item_table"))
 
     def _named(self, entry: str, key: str) -> list[str]:
@@ -63,7 +65,7 @@ class ItemFinder:
     def _matching(self, wanted: dict[str, list[str]], key: str) -> list[str]:
         if not self.item_table:
             raise InputError(f"{key}: matching on {listing(wanted)} needs `data.item_table`.")
-        names = self._listed()
+        names = self.listed()
         keep = set(names)
         for column, values in wanted.items():
             present = list(self.item_table.column(column, key))

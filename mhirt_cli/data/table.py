@@ -3,7 +3,9 @@
 import csv
 import re
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,9 @@ from mhirt_cli.errors import InputError, suggestion
 
 BLANKS = ("", "NA")
 """How spreadsheets and R write a cell that has no value."""
+_DECIMAL_COMMA = re.compile(r"^([+-]?\d*),(\d+([eE].\d+)?)$")
+_THOUSANDS_MARKS = {";": ".", "\t": ","}
+"""What a spreadsheet that uses each delimiter might put between thousands."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class Table:
     path: Path
     cells: pd.DataFrame
     """Text, indexed by line number."""
-    decimal_comma: bool
+    delimiter: str
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -59,22 +64,28 @@ class Table:
     def distinct(self, name: str, key: str) -> tuple[Ints, list[str]]:
         """Each row's position among the column's distinct values, and those values."""
         positions, values = pd.factorize(self.column(name, key))
-        if self.decimal_comma:
-            return positions, [
-                re.sub(r"^([+-]?\d*),(\d+([eE].\d+)?)$", r"\1.\2", v) for v in values
-            ]
-        return positions, list(values)
+        if self.delimiter == ",":
+            return positions, list(values)
+        mark = _THOUSANDS_MARKS[self.delimiter]
+        marked = [value for value in values if mark in value]
+        if marked and all(re.fullmatch(rf"[+-]?[1-9]\d?\d?[{mark}]\d{{3}}", v) for v in marked):
+            row = (positions == values.get_loc(marked[0])).argmax()
+            raise InputError(
+                f"{self.where(name, row)} holds '{marked[0]}', where '{mark}' could mark decimals "
+                "or thousands. Save the column without thousands marks, or with more decimals."
+            )
+        return positions, [_DECIMAL_COMMA.sub(r"\1.\2", value) for value in values]
 
     def where(self, column: str, row: int | np.intp) -> str:
         return f"{self.path}, line {self.cells.index[int(row)]}, column '{column}'"
 
     def without_blank_rows(self) -> "Table":
-        return Table(self.path, self.cells[(self.cells != "").any(axis=1)], self.decimal_comma)
+        return Table(self.path, self.cells[(self.cells != "").any(axis=1)], self.delimiter)
 
 
 def read_table(path: Path, encoding: str, key: str) -> Table:
     try:
-        lines = path.read_text(encoding).split("\n")
+        lines = StringIO(normalize("NFC", path.read_text(encoding))).readlines()
     except OSError as error:
         raise InputError(
             f"{key}: cannot read {path}: {error.strerror}. Paths are relative to the spec."
@@ -97,7 +108,7 @@ def read_table(path: Path, encoding: str, key: str) -> Table:
                 "The first line must name the columns, and every row must have one cell for each."
             )
     cells = pd.DataFrame([row[: len(header)] for row in rows.values()], list(rows), header, object)
-    return Table(path, cells, decimal_comma=delimiter != ",")
+    return Table(path, cells, delimiter)
 
 
 def _rows(path: Path, lines: list[str], delimiter: str) -> dict[int, list[str]]:

@@ -75,6 +75,12 @@ class Model:
     def program(self) -> Program:
         return self.evaluator.program
 
+    def expected_traits(self, values: Values) -> Floats:
+        """Each person's traits as predicted by clusters and covariates."""
+        if "expected" not in self.program.shapes:
+            return np.zeros(self.responses.shape)
+        return self.program.evaluate(values, ["expected"])["expected"]
+
 
 def build_model(spec: Spec, dataset: Dataset) -> Model:
     structure = Structure(spec, dataset)

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mhirt_cli.arrays import Floats, Values, group_means
+from mhirt_cli.arrays import Floats, Values, group_means, group_sums
 from mhirt_cli.bugs.syntax import Draw
+from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.blocks import Block
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.item_priors import support
 from mhirt_cli.model.item_template import ItemParameter
-from mhirt_cli.model.structure import one_factor_loadings
+from mhirt_cli.model.structure import implied_correlations, one_factor_loadings
 
 _SLOPE_RANGE = (0.2, 3.0)
-_FARTHEST_LOCATION = 3.5
+_LOCATION_RANGE = (-4.0, 4.0)
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,13 @@ def make_guess(model: Model) -> Guess:
     return Guess(items, loadings, within, between, *_person_modes(model, items, within + between))
 
 
-def implied_correlations(loadings: Floats) -> Floats:
-    return np.outer(loadings, loadings) + np.diag(1 - loadings**2)
-
-
 def inside_prior(values: Floats, block: Block, parameter: ItemParameter) -> Floats:
-    """Values moved into the prior's range, keeping their order."""
     draws = {block.name(name): draw for name, draw in block.template.draws.items()}
-    lower, upper = support(draws[parameter.random])
+    return _inside(values, *support(draws[parameter.random]))
+
+
+def _inside(values: Floats, lower: float, upper: float) -> Floats:
+    """Values moved into a range without making ties, which ordered steps must not have."""
     margin = min(0.02, (upper - lower) / 4)
     inside = np.clip(values, lower + margin, upper - margin)
     return inside + margin / 2 * np.tanh(values - inside)
@@ -67,35 +67,42 @@ def _positive_definite(matrix: Floats, floor: float) -> Floats:
 
 
 def _match_item_moments(model: Model, total_sd: Floats) -> Values:
-    """Move locations and slopes until each item's mean score, and its covariance with the
+    """Move locations and slopes until each item's category shares, and its covariance with the
     trait, are near those in the data. This asks the template only for probabilities."""
     responses, rng = model.responses, np.random.default_rng(0)
-    items = _first_values(model, rng)
-    observed = responses.item_means(responses.score)
+    scores = np.arange(responses.categories_of_item.max())
+    observed = _cumulative_logits(responses, (responses.score[:, None] == scores).astype(float))
     wanted = np.maximum(model.moments.item_covariance, 0.02)
-    for _ in range(8):
+    items = _first_values(model, observed, rng)
+    for _ in range(12):
         standard = rng.standard_normal(responses.shape)
         table = model.evaluator.probabilities(items | {"theta1": standard * total_sd})
-        expected = table @ np.arange(table.shape[1])
-        mean = responses.item_means(expected)
-        products = (expected - mean[responses.item]) * standard.take(responses.cell)
-        covariance = np.maximum(responses.item_means(products), 0.02)
-        steeper = np.clip(np.log(wanted / covariance), -0.5, 0.5)
-        harder = np.clip((mean - observed) / covariance * total_sd[responses.trait_of_item], -1, 1)
+        expected = table @ scores
+        expected -= responses.item_means(expected)[responses.item]
+        covariance = responses.item_means(expected * standard.take(responses.cell))
+        steeper = np.clip(np.log(wanted / np.maximum(covariance, 0.02)), -0.5, 0.5)
+        # Short steps, so that ordered ones cannot cross.
+        harder = 0.4 * (observed - _cumulative_logits(responses, table))
         for block in model.blocks:
             for parameter in block.parameters:
                 values = items[parameter.random]
                 if parameter.role == "scale":
-                    change = _per_row(steeper, block, parameter, len(values))
-                    values = np.clip(values * np.exp(change), *_SLOPE_RANGE)
-                elif parameter.role == "location":
-                    rows = values.reshape(len(values), -1)
-                    centre = np.nanmean(rows, axis=1)
-                    moved = centre + _per_row(harder, block, parameter, len(values)) / 2
-                    shift = np.clip(moved, -_FARTHEST_LOCATION, _FARTHEST_LOCATION) - centre
-                    values = (values.T + shift).T
+                    factor = np.exp(_per_row(steeper, block, parameter, len(values)))
+                    values = _inside(values * factor, *_SLOPE_RANGE)
+                elif parameter.role:
+                    values = values + _per_cell(harder, block, parameter, values.shape)
+                    values = _inside(values, *_LOCATION_RANGE)
                 items[parameter.random] = inside_prior(values, block, parameter)
     return items
+
+
+def _cumulative_logits(responses: Responses, table: Floats) -> Floats:
+    """Items by boundaries: the logit of the share of responses below each; NaN past the last."""
+    categories = responses.categories_of_item[:, None]
+    exists = np.arange(table.shape[1]) < categories
+    counts = (group_sums(table, responses.item, len(categories)) + 0.5) * exists
+    shares = counts.cumsum(axis=1)[:, :-1] / counts.sum(axis=1, keepdims=True)
+    return special.logit(np.where(exists[:, 1:], shares, np.nan))
 
 
 def _per_row(per_item: Floats, block: Block, parameter: ItemParameter, rows: int) -> Floats:
@@ -105,24 +112,29 @@ def _per_row(per_item: Floats, block: Block, parameter: ItemParameter, rows: int
     return group_means(own, np.array([item.trait for item in block.items]), rows)
 
 
-def _first_values(model: Model, rng: np.random.Generator) -> Values:
-    """Slopes of 1, locations at the logits of the cumulative shares, the rest from the prior."""
-    program, responses = model.program, model.responses
-    counts = np.full((len(responses.trait_of_item), responses.categories_of_item.max()), 0.5)
-    np.add.at(counts, (responses.item, responses.score), 1)
-    counts[np.arange(counts.shape[1]) >= responses.categories_of_item[:, None]] = np.nan
-    shares = counts.cumsum(axis=1) / (np.nansum(counts, axis=1, keepdims=True) + 0.01)
-    boundaries = special.logit(np.where(np.isnan(counts[:, 1:]), np.nan, shares[:, :-1]))
+def _per_cell(
+    per_boundary: Floats, block: Block, parameter: ItemParameter, shape: tuple[int, ...]
+) -> Floats:
+    """Values for items' boundaries, laid out as a location or a distance is."""
+    centre = np.nanmean(per_boundary, axis=1)
+    if len(shape) == 1:
+        return _per_row(centre, block, parameter, shape[0])
+    if parameter.role == "distance":
+        per_boundary = per_boundary - centre[:, None]
+    return _per_row(per_boundary, block, parameter, shape[0])[:, : shape[1]]
 
+
+def _first_values(model: Model, boundaries: Floats, rng: np.random.Generator) -> Values:
+    """Slopes of 1, locations at the boundaries, and the rest as declared or from the prior."""
+    program = model.program
     items: Values = {}
     for block in model.blocks:
         for parameter in block.parameters:
-            name, own = parameter.random, boundaries[block.item_range]
-            shape = program.shapes[name]
-            if parameter.role == "location" and parameter.level == "item":
-                values = own[:, : shape[1]] if len(shape) > 1 else np.nanmean(own, axis=1)
+            name, shape = parameter.random, program.shapes[parameter.random]
+            if parameter.role == "scale":
+                values = np.ones(shape)
             elif parameter.role:
-                values = np.full(shape, float(parameter.role == "scale"))
+                values = _per_cell(boundaries, block, parameter, shape)
             elif parameter.start is not None:
                 values = np.full(shape, parameter.start)
             else:

@@ -6,7 +6,8 @@ from mhirt_cli.arrays import Floats, Values, group_means
 from mhirt_cli.bugs.distributions import draw_multivariate_normal
 from mhirt_cli.bugs.syntax import Draw
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.guess import Guess, implied_correlations, inside_prior
+from mhirt_cli.model.guess import Guess, inside_prior
+from mhirt_cli.model.structure import implied_correlations
 
 _SPREAD = 0.25
 """On the scale of the traits, or of logs: several posterior SDs in all but tiny samples."""
@@ -29,24 +30,18 @@ def make_start(model: Model, guess: Guess, rng: np.random.Generator) -> Values:
     if model.structure.random_intercepts:
         start |= _clusters(model, guess, rng)
 
-    expected = expected_traits(model, start)
+    expected = model.expected_traits(start)
     prior = np.linalg.inv(within)
     precision = prior + guess.information[:, :, None] * np.eye(count)
     evidence = guess.gradient + guess.information * (guess.theta - expected)
     centre = np.linalg.solve(precision, evidence[..., None])[..., 0]
-    residual = draw_multivariate_normal(centre, precision, rng)
-    start["theta1"] = expected + residual
+    start["theta1"] = expected + draw_multivariate_normal(centre, precision, rng)
+    start["theta1"] = _plausible_traits(model, start)
     if model.structure.parent:
+        residual = start["theta1"] - expected
         weights = prior @ start["loading"]
         start["theta2"] = rng.normal(residual @ weights, np.sqrt(1 - weights @ start["loading"]))
     return start
-
-
-def expected_traits(model: Model, values: Values) -> Floats:
-    """Each person's traits as predicted by clusters and covariates."""
-    if "expected" not in model.program.shapes:
-        return np.zeros(model.responses.shape)
-    return model.program.evaluate(values, ["expected"])["expected"]
 
 
 def as_inits(model: Model, start: Values) -> Values:
@@ -56,6 +51,17 @@ def as_inits(model: Model, start: Values) -> Values:
         name: np.where(program.defined_cells(name, Draw), start[name], np.nan)
         for name in program.unknowns
     }
+
+
+def _plausible_traits(model: Model, start: Values) -> Floats:
+    """Draw in the persons with a response so unlikely that JAGS might round its chance to 0."""
+    theta = start["theta1"]
+    for _ in range(20):
+        unlikely = model.evaluator.log_likelihood(start | {"theta1": theta}) < np.log(1e-12)
+        if not unlikely.any():
+            break
+        theta = np.where(model.responses.totals(unlikely) > 0, 0.8 * theta, theta)
+    return theta
 
 
 def _items(model: Model, guess: Guess, rng: np.random.Generator) -> Values:

@@ -78,6 +78,10 @@ class Structure:
         return {name: np.asarray(value, np.float64) for name, value in data.items()}
 
 
+def implied_correlations(loadings: Floats) -> Floats:
+    return np.outer(loadings, loadings) + np.diag(1 - loadings**2)
+
+
 def one_factor_loadings(correlations: Floats) -> Floats:
     """Principal-axis loadings, up to their common sign."""
     reduced = correlations.copy()

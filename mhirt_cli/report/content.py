@@ -68,11 +68,22 @@ def describe(model: Model) -> list[str]:
     if structure.parent:
         anchor = dataset.traits[model.anchor]
         lines.append(f"{structure.parent} governs them; the loading of {anchor} is held positive.")
+    if dataset.unused_items:
+        lines.append(f"In the item table but in no trait: {listing(dataset.unused_items)}.")
     if dataset.designs:
         lines.append(f"Covariates: {', '.join(dataset.covariate_names)}.")
     if clusters and not structure.random_intercepts:
         lines.append("The clusters have no random effects: this is a single-level fit.")
     return lines + _data_warnings(model)
+
+
+def plan(sampling: Sampling) -> str:
+    if sampling.iterations:
+        return f"Sampling {sampling.chains} chains of {sampling.iterations:,} iterations."
+    return (
+        f"Sampling {sampling.chains} chains until R-hat <= {sampling.rhat:g} and ESS >= "
+        f"{sampling.ess:,}, or up to {sampling.max_iterations:,} iterations each."
+    )
 
 
 def _data_warnings(model: Model) -> list[str]:

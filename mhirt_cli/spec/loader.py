@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import yaml
 from pydantic import ValidationError
@@ -14,6 +15,10 @@ from mhirt_cli.spec.schema import Spec
 
 class _TextLoader(yaml.BaseLoader):
     """Loads every scalar as text, since YAML 1.1 would turn `no` into false and `010` into 8."""
+
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        # As in data files, so that an accent matches however it was typed.
+        return normalize("NFC", str(super().construct_scalar(node)))
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = []

@@ -67,7 +67,7 @@ def test_draws_follow_the_same_distribution_as_in_jags(law):
     text = f"model {{ for (n in 1:3000) {{ x[n] ~ {law} }} }}"
     theirs = JagsConsole(JagsJob(text, {}, {}, 1)).trace(["x"], 1)["x"].ravel()
     ours = program(text).evaluate({}, ["x"], np.random.default_rng(1))["x"]
-    assert stats.ks_2samp(ours, theirs).pvalue > 0.001
+    assert stats.ks_2samp(ours, theirs, method="asymp").pvalue > 0.001
 
 
 def test_multivariate_normal_takes_a_precision():

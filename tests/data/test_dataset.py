@@ -68,13 +68,14 @@ def test_an_unused_category_keeps_its_place(dataset_of):
 
 def test_selections(dataset_of, tmp_path):
     (tmp_path / "items.csv").write_text(
-        "item,domain,type\nQ5,Data Display,MC\nQ6,data display,CR\n"
+        "item,domain,type\nQ5,Data Display,MC\nQ6,data display,CR\nQ7,Typo,MC\n"
     )
     table = pd.DataFrame({f"Q{k}": [0, 1] for k in range(1, 7)})
     traits = {"x": {"items": ["Q1..Q3", "Q[4]"]}, "y": {"items": {"domain": "Data Display"}}}
     rules = [{"model": "2pl"}, {"items": {"type": "CR"}, "model": "gpcm"}]
     dataset = dataset_of(table, data={"item_table": "items.csv"}, traits=traits, item_model=rules)
     assert [item.trait for item in dataset.items] == [0, 0, 0, 0, 1, 1]
+    assert dataset.unused_items == ["Q7"]
     assert [item.model for item in dataset.items] == ["2pl"] * 5 + ["gpcm"]
 
 
@@ -89,6 +90,12 @@ def test_categories_become_contrasts(dataset_of):
     design = dataset_of(CLEAN, covariates={"school": {"reference": "S2"}}).designs["W"]
     assert design.names == ["school=s1", "school=s3"]
     np.testing.assert_allclose(design.matrix[:, 0], [0.6, 0.6, -0.4, -0.4, -0.4])
+
+
+def test_an_accent_matches_however_it_was_typed(dataset_of):
+    text = "e\u0301cole,A1,A2\nZ\u00fcrich,0,1\nZu\u0308rich,1,0\nBern,0,1\n"
+    for column in ("\u00e9cole", "e\u0301cole"):
+        assert len(dataset_of(text, clusters={"s": {"id": column}}).clusters) == 2
 
 
 def test_compound_ids_keep_clusters_apart(dataset_of):
@@ -109,6 +116,7 @@ def test_compound_ids_keep_clusters_apart(dataset_of):
         (CLEAN.replace("010,s2", "010,"), SPEC, "line 5, column 'school' is blank"),
         (CLEAN.replace(",8,", ",,"), SPEC, "line 5, column 'x' is missing"),
         (CLEAN.replace(",8,", ",8 yrs,"), SPEC, "'8 yrs' among numbers"),
+        ("x;A1;A2\n1.200;0;1\n980;1;0\n", {"covariates": "x"}, "decimals or thousands"),
         (CLEAN, {"covariates": ["X"]}, "no column 'X'. Did you mean 'x'?"),
         (CLEAN, {"covariates": ["A1"]}, "also an id or a covariate"),
         (CLEAN, {"traits": {"a": {"items": "B*"}}}, "traits.a.items: no column"),

@@ -48,12 +48,16 @@ def largest_disagreement(model, form, iterations, spoil=lambda text: text):
     plain = JagsJob(model.evaluator.text, model.evaluator.data, as_inits(model, start), 1)
     tuning = Tuning(model, guess, form)
     tuning.text = spoil(tuning.text)
-    first, second = (_draws(model, job, iterations) for job in (plain, tuning.job(start, 2)))
+    # model.bug drifts so slowly that a run of the same length understates its own error.
+    first = _draws(model, plain, 4 * iterations)[:, ::4]
+    second = _draws(model, tuning.job(start, 2), iterations)
     # Ranks among both samples have no heavy tails, so their Monte Carlo errors can be trusted.
     ranks = np.hstack([first, second]).argsort(axis=1).argsort(axis=1) / (2 * iterations) - 0.5
     statistics = np.vstack([ranks, np.abs(ranks)]).reshape(-1, 2, 1, iterations)
     means, errors = statistics.mean(axis=(2, 3)), array_stats.mcse(statistics)
-    return np.max(np.abs(means[:, 0] - means[:, 1]) / np.hypot(*errors.T))
+    largest = np.max(np.abs(means[:, 0] - means[:, 1]) / np.hypot(*errors.T))
+    print(f"largest z {largest:.1f} of {len(means)}")
+    return largest
 
 
 def _draws(model, job, iterations):

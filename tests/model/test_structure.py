@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -99,3 +101,13 @@ def test_starts_are_dispersed_around_the_data(model_of, name):
     assert all((first[name] != second[name]).all() for name in first)
     assert np.corrcoef(guess.theta.ravel(), made.theta.ravel())[0, 1] > 0.7
     assert 0.75 < np.median(guess.items["slope"]) < 1.33
+
+
+def test_a_careless_response_to_a_steep_item_gets_a_possible_start(model_of):
+    model = model_of("A1,A2\n0,1\n1,0\n", item_model="2pno")
+    # Ten standard deviations from the first person's wrong answer, where a probit rounds to 1.
+    far = np.full((2, 1), 10.0)
+    items = {"slope": np.ones(2), "difficulty": np.zeros(2)}
+    guess = replace(make_guess(model), items=items, theta=far, information=10 * far)
+    start = make_start(model, guess, np.random.default_rng(1))
+    assert np.isfinite(model.evaluator.deviance(start))

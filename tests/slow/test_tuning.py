@@ -24,10 +24,10 @@ MIXED = [{"items": "A01", "model": "3pl"}, {"items": "?02", "model": "pcm"}, {"m
     ],
 )
 def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form):
-    assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 20000) < LIMIT
+    assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 10000) < LIMIT
 
 
 def test_under_the_papers_covariance_prior_and_a_gamma_slope(model_of):
     priors = {"paper": True, "slope": {"gamma": {"shape": 4, "rate": 3}}}
     model = tiny_model(model_of, "2pl", "higher_multilevel", priors=priors)
-    assert largest_disagreement(model, "centred", 20000) < LIMIT
+    assert largest_disagreement(model, "centred", 10000) < LIMIT

@@ -71,13 +71,8 @@ keys = st.sampled_from(
     ["id", "items", "governs", "covariates", "normal", "sd", "missing", "model", "chains", "a"]
 )
 values = st.recursive(
-    st.sampled_from(["1", "a", "''", "1..2", "paper", "nan"]),
-    lambda inner: (
-        st.lists(inner, max_size=2).map(lambda parts: f"[{', '.join(parts)}]")
-        | st.dictionaries(keys, inner, max_size=2).map(
-            lambda pairs: "{" + ", ".join(f"{k}: {v}" for k, v in pairs.items()) + "}"
-        )
-    ),
+    st.sampled_from(["1", "a", "", "1..2", "paper", "nan"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(keys, inner, max_size=2),
 )
 
 
@@ -90,6 +85,6 @@ values = st.recursive(
 def test_any_section_loads_or_is_blamed(tmp_path_factory, section, value):
     others = [line for line in VALID.splitlines() if not line.startswith(section)]
     try:
-        load(tmp_path_factory.getbasetemp(), "\n".join([*others, f"{section}: {value}"]))
+        load(tmp_path_factory.getbasetemp(), "\n".join([*others, f"{section}: {value!r}"]))
     except InputError as error:
         assert section in str(error)

@@ -9,7 +9,8 @@ from mhirt_cli.errors import SamplingError
 from mhirt_cli.model.build import Evaluator
 
 _CHECKED_DRAWS = 5
-_DEVIANCE_TOLERANCE = 1e-8
+_DEVIANCE_TOLERANCE = 1e-6
+"""Relative. It leaves room for JAGS' rounding of a response far out in a probit's tail."""
 
 
 class JagsChain:

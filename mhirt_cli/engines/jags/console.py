@@ -71,6 +71,8 @@ def _compile(job: JagsJob, glm: bool) -> Console:
         if factory.startswith("glm::"):
             # glm::Generic draws logits by Polya-Gamma, which Holmes-Held would pre-empt.
             Console.setFactoryActive(factory, SAMPLER_FACTORY, glm and factory == "glm::Generic")
+    # Its random walk needs a far longer burn-in than the slice sampler that then takes over.
+    Console.setFactoryActive("bugs::MNormal", SAMPLER_FACTORY, False)
     init = {**_masked(job.inits), ".RNG.name": GENERATOR, ".RNG.seed": job.seed}
     try:
         model = pyjags.Model(

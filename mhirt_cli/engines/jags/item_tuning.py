@@ -6,7 +6,8 @@ With `origin` and `unit` from the structure, a location b, a distance t and a sl
 
 and the response formula reads those with theta1.w. That is right only if the formula gives the
 same probabilities either way, so it is checked on numbers first. Locations and distances are
-then sampled as the intercept a.w * (b.w - pivot), which the data determine apart from a.w.
+then sampled as the intercept a.w * (b.w - pivot), which the data determine apart from a.w,
+less a multiple of any other parameter of the item that it trades off against, such as guessing.
 """
 
 from collections.abc import Iterator
@@ -49,6 +50,7 @@ class ItemTuning:
         """Whether the working scale may differ from the reported one."""
         if not self.floats:
             self._moved = {}
+        self._shears = {name: self._shears_of(name) for name in self._intercepts()}
 
     def sections(self) -> list[Statements]:
         working = self._working_names()
@@ -70,7 +72,10 @@ class ItemTuning:
         return [replace_relations(section, rewritten) for section in uncommented]
 
     def data(self) -> Values:
-        return {f"{name}.pivot": self._pivot(name) for name in self._intercepts()}
+        data = {f"{name}.pivot": self._pivot(name) for name in self._intercepts()}
+        for name, shears in self._shears.items():
+            data |= {f"{name}.per.{other}": shear for other, shear in shears.items()}
+        return data
 
     def inits(self, inits: Values) -> Values:
         """Starting values for the item blocks, with the origin at 0 and the unit at 1."""
@@ -80,7 +85,9 @@ class ItemTuning:
         result |= {f"{name}.w": inits[name] for name in self._moved.keys() - intercepts}
         for name in intercepts:
             offset = inits[name] - self._pivot(name)
-            result[f"{name}.intercept"] = offset * self._slopes(name, inits)
+            others = self._model.program.evaluate(inits, self._shears[name])
+            traded = sum(shear * others[other] for other, shear in self._shears[name].items())
+            result[f"{name}.intercept"] = offset * self._slopes(name, inits) - traded
         return result
 
     def _intercepts(self) -> list[str]:
@@ -152,10 +159,13 @@ class ItemTuning:
         slope = f"{scale.random}.w[{trait if scale.level == 'trait' else row}]"
         origin = f"origin[{trait}]" if parameter.role == "location" else "0"
         mean, precision = arguments
+        name = draw.target.name
+        terms = (f"{name}.per.{other}[{row}] * {other}[{row}]" for other in self._shears[name])
+        traded = " + ".join(terms) or "0"
         return f"""
-            {intercept} ~ dnorm({slope} * ({origin} + {unit} * ({mean}) - {pivot}),
+            {intercept} ~ dnorm({slope} * ({origin} + {unit} * ({mean}) - {pivot}) - ({traded}),
                                 ({precision}) / ({slope} * {unit})^2)
-            {working} <- {pivot} + {intercept} / {slope}
+            {working} <- {pivot} + ({intercept} + {traded}) / {slope}
             {true} <- ({working} - {origin}) / {unit}
         """
 
@@ -176,6 +186,28 @@ class ItemTuning:
         variance = 1 + self._guess.between.diagonal()[trait]
         signal = (variance * self._slopes(name, self._guess.items).T ** 2).T
         return locations * signal / (signal + _LOGISTIC_VARIANCE)
+
+    def _shears_of(self, name: str) -> Values:
+        """How far an intercept moves to make up for one unit of each of the item's other
+        parameters: the regression of the one's effect on the probabilities on the other's."""
+        model, (block, parameter) = self._model, self._moved[name]
+        shapes = model.program.shapes
+        others = [
+            p for p in block.parameters if not p.role and p.level == parameter.level == "item"
+        ]
+        names = [p.variable for p in others if len(shapes[p.variable]) == len(shapes[name]) == 1]
+        values = model.program.evaluate(self._guess.items | {"theta1": self._guess.theta}, names)
+        here = model.evaluator.probabilities(values)
+
+        def effect(variable: str) -> Floats:
+            there = model.evaluator.probabilities(values | {variable: values[variable] + 1e-4})
+            return (there - here) / np.sqrt(here + 1e-9)
+
+        def information(other: str) -> Floats:
+            products = (effect(name) * effect(other)).sum(axis=1)
+            return model.responses.item_means(products)[block.item_range]
+
+        return {n: -self._slopes(name, values) * information(n) / information(name) for n in names}
 
 
 def _scale_of(block: Block) -> ItemParameter:

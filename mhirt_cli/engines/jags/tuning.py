@@ -13,7 +13,7 @@ from mhirt_cli.engines.jags.item_tuning import ItemTuning
 from mhirt_cli.engines.jags.job import JagsJob
 from mhirt_cli.model.build import Model, show_sections, used_by
 from mhirt_cli.model.guess import Guess
-from mhirt_cli.model.starts import as_inits, expected_traits
+from mhirt_cli.model.starts import as_inits
 
 _WEAK_SIGNAL = 0.3
 """Below this ratio of true to error variance, the non-centred form mixes faster."""
@@ -71,7 +71,7 @@ class Tuning:
     def _noncentred_inits(self, start: Values) -> Values:
         names = ("theta2", "u", "Omega", "effect_W", "effect_Z")
         inits = {name: start[name] for name in names if name in start}
-        residual = start["theta1"] - expected_traits(self._model, start)
+        residual = start["theta1"] - self._model.expected_traits(start)
         if self._model.structure.parent:
             spread = np.sqrt(1 - start["loading"] ** 2)
             own = residual - np.outer(start["theta2"], start["loading"])
