@@ -29,12 +29,12 @@ from mhirt_cli.bugs.syntax import (
     rename,
     replace_relations,
 )
+from mhirt_cli.engines.jags.ridges import ridge
 from mhirt_cli.model.blocks import Block
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import Guess
 from mhirt_cli.model.item_template import ItemParameter
 
-_LOGISTIC_VARIANCE = np.pi**2 / 3
 _WORKING_SLOPE_PRIORS = {
     "dlnorm": "dlnorm(({0}) - log({unit}), {1})",
     "dgamma": "dgamma({0}, ({1}) * {unit})",
@@ -43,14 +43,16 @@ _WORKING_SLOPE_PRIORS = {
 
 class ItemTuning:
     def __init__(self, model: Model, guess: Guess) -> None:
-        self._model, self._guess = model, guess
+        self._model, self._values = model, guess.items | {"theta1": guess.theta}
         self._statements = [r for section in model.sections for r, _ in relations(section)]
         self._moved = {p.random: (b, p) for b in model.blocks for p in b.parameters if p.role}
         self.floats = self._priors_allow() and self._formula_allows()
         """Whether the working scale may differ from the reported one."""
         if not self.floats:
             self._moved = {}
-        self._shears = {name: self._shears_of(name) for name in self._intercepts()}
+        intercepts = [name for name, (_, p) in self._moved.items() if p.role != "scale"]
+        self._pivots = {name: self._pivot(name) for name in intercepts}
+        self._shears = {name: self._shear(name) for name in intercepts}
 
     def sections(self) -> list[Statements]:
         working = self._working_names()
@@ -72,7 +74,7 @@ class ItemTuning:
         return [replace_relations(section, rewritten) for section in uncommented]
 
     def data(self) -> Values:
-        data = {f"{name}.pivot": self._pivot(name) for name in self._intercepts()}
+        data = {f"{name}.pivot": pivot for name, pivot in self._pivots.items()}
         for name, shears in self._shears.items():
             data |= {f"{name}.per.{other}": shear for other, shear in shears.items()}
         return data
@@ -80,18 +82,14 @@ class ItemTuning:
     def inits(self, inits: Values) -> Values:
         """Starting values for the item blocks, with the origin at 0 and the unit at 1."""
         names = {p.random for block in self._model.blocks for p in block.parameters}
-        intercepts = self._intercepts()
         result = {name: inits[name] for name in names - self._moved.keys()}
-        result |= {f"{name}.w": inits[name] for name in self._moved.keys() - intercepts}
-        for name in intercepts:
-            offset = inits[name] - self._pivot(name)
+        result |= {f"{name}.w": inits[name] for name in self._moved.keys() - self._pivots}
+        for name, pivot in self._pivots.items():
+            offset = inits[name] - pivot
             others = self._model.program.evaluate(inits, self._shears[name])
             traded = sum(shear * others[other] for other, shear in self._shears[name].items())
             result[f"{name}.intercept"] = offset * self._slopes(name, inits) - traded
         return result
-
-    def _intercepts(self) -> list[str]:
-        return [name for name, (_, p) in self._moved.items() if p.role != "scale"]
 
     def _downstream(self, names: set[str]) -> set[str]:
         """`names`, the variables computed from them, and the responses."""
@@ -129,7 +127,7 @@ class ItemTuning:
         model, rng = self._model, np.random.default_rng(0)
         origin, log_unit = rng.normal(0, 0.5, (2, model.structure.trait_count))
         unit = np.exp(log_unit)
-        values = {n: v + rng.uniform(0, 0.005, v.shape) for n, v in self._guess.items.items()}
+        values = {n: v + rng.uniform(0, 0.005, v.shape) for n, v in self._values.items()}
         values["theta1"] = rng.normal(0, 2, model.responses.shape)
         working = values | {"theta1": origin + unit * values["theta1"]}
         for name, (block, parameter) in self._moved.items():
@@ -179,35 +177,23 @@ class ItemTuning:
         return values[scale.random][rows].reshape(-1, *(1,) * (values[name].ndim - 1))
 
     def _pivot(self, name: str) -> Floats:
-        """The mean trait of the persons who tell most about each location."""
+        """The point about which the item's curves turn when the data move its slope."""
         block, parameter = self._moved[name]
-        locations = self._guess.items[name]
-        trait = _trait_of_rows(block, parameter, len(locations))
-        variance = 1 + self._guess.between.diagonal()[trait]
-        signal = (variance * self._slopes(name, self._guess.items).T ** 2).T
-        return locations * signal / (signal + _LOGISTIC_VARIANCE)
+        if parameter.level == "trait":
+            return np.zeros_like(self._values[name])
+        per_slope = ridge(self._model, block, self._values, name, _scale_of(block).random)
+        return self._values[name] + self._slopes(name, self._values) * per_slope
 
-    def _shears_of(self, name: str) -> Values:
-        """How far an intercept moves to make up for one unit of each of the item's other
-        parameters: the regression of the one's effect on the probabilities on the other's."""
-        model, (block, parameter) = self._model, self._moved[name]
-        shapes = model.program.shapes
-        others = [
-            p for p in block.parameters if not p.role and p.level == parameter.level == "item"
-        ]
-        names = [p.variable for p in others if len(shapes[p.variable]) == len(shapes[name]) == 1]
-        values = model.program.evaluate(self._guess.items | {"theta1": self._guess.theta}, names)
-        here = model.evaluator.probabilities(values)
-
-        def effect(variable: str) -> Floats:
-            there = model.evaluator.probabilities(values | {variable: values[variable] + 1e-4})
-            return (there - here) / np.sqrt(here + 1e-9)
-
-        def information(other: str) -> Floats:
-            products = (effect(name) * effect(other)).sum(axis=1)
-            return model.responses.item_means(products)[block.item_range]
-
-        return {n: -self._slopes(name, values) * information(n) / information(name) for n in names}
+    def _shear(self, name: str) -> Values:
+        """How far an intercept moves with one unit of each of the item's other parameters."""
+        block, parameter = self._moved[name]
+        others = [p.variable for p in block.parameters if not p.role and p.level == parameter.level]
+        values = self._model.program.evaluate(self._values, others)
+        return {
+            other: self._slopes(name, values) * ridge(self._model, block, values, name, other)
+            for other in others
+            if parameter.level == "item" and values[other].ndim == values[name].ndim == 1
+        }
 
 
 def _scale_of(block: Block) -> ItemParameter:
