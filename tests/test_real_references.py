@@ -69,6 +69,11 @@ def test_pisa_against_glmer(fit_of, real_data):
         "item_model": "1pl",
         "sampling": COARSE | {"ess": 400},
     }
+    # Flat on glmer's scale, where 11 difficulties, 4 effects and the school SD are each
+    # multiplied by the slope: that puts slope^16 on the slope.
+    wide = {"normal": {"sd": 100}}
+    spec["priors"] = {"difficulty": wide, "effect": wide, "cov": {"half_t": {"scale": 100}}}
+    spec["priors"]["slope"] = {"gamma": {"shape": 17, "rate": 0.001}}
     draws = draws_of(fit_of(covariates=PUPIL, clusters={"school": SCHOOL}, **PISA, **spec))
     slope, origin = draws["slope[a]"], origin_of_raw_covariates(folder, draws)
     ours = {f"fixed {name}": slope * draws[f"effect[a,{name}]"] for name in PUPIL}

@@ -92,8 +92,9 @@ def load_dataset(spec: Spec) -> Dataset:
 
 
 def _read_item_table(spec: Spec) -> Table | None:
-    path = spec.data.item_table
-    return path and read_table(path, spec.data.encoding, "data.item_table").without_blank_rows()
+    if not (path := spec.data.item_table):
+        return None
+    return read_table(path, spec.data.encoding, "data.item_table").without_blank_rows()
 
 
 def _read_items(spec: Spec, finder: ItemFinder, traits: list[str]) -> list[Item]:

@@ -16,7 +16,7 @@ from mhirt_cli.spec.schema import Spec
 class _TextLoader(yaml.BaseLoader):
     """Loads every scalar as text, since YAML 1.1 would turn `no` into false and `010` into 8."""
 
-    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
         # As in data files, so that an accent matches however it was typed.
         return normalize("NFC", str(super().construct_scalar(node)))
 

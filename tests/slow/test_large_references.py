@@ -78,7 +78,10 @@ def test_sat12_3pl(fit_of, real_data, tmp_path):
     priors = {"guessing": {"logit_normal": {"mean": -1.4, "sd": 0.5}}, "difficulty": WIDE}
     priors["slope"] = {"lognormal": {"sd": 1}}
     traits = {"a": {"items": "Item.*"}}
-    fit = fit_of(data=data, traits=traits, item_model="3pl", priors=priors, sampling=COARSE)
+    # Under these priors a few weak items mix very slowly; their Monte Carlo errors show it.
+    sampling = {"chains": 2, "iterations": 1500}
+    fit = fit_of(data=data, traits=traits, item_model="3pl", priors=priors, sampling=sampling)
+    assert fit.estimates["ess_bulk"].median() > 100
     families = {"a": "slope", "b": "difficulty", "c": "guessing"}
     rows = reference(folder, "3pl_prior_on_c")
     theirs = {f"{families[name]}[{item}]": value for (name, item), value in rows.items()}
