@@ -8,7 +8,6 @@ CPU time. The figure is the smallest bulk ESS over all model parameters per CPU 
 
 import argparse
 import multiprocessing
-import resource
 import tempfile
 import time
 from collections.abc import Callable
@@ -62,14 +61,12 @@ class Measurement:
     seconds: float
     ess: float
     slowest: str
-    megabytes: float
 
     def __str__(self) -> str:
         return (
             f"{self.iterations:>6} iterations, "
             f"{1000 * self.seconds / self.iterations:4.0f} ms each, "
-            f"ESS {self.ess:6.1f} ({self.slowest}), {self.ess / self.seconds:.4f} per second, "
-            f"peak {self.megabytes:.0f} MB"
+            f"ESS {self.ess:6.1f} ({self.slowest}), {self.ess / self.seconds:.4f} per second"
         )
 
 
@@ -103,12 +100,11 @@ def measure(
     chunks, started = [], time.process_time()
     while (used := time.process_time() - started) < seconds:
         chunks.append(sampler(CHUNK))
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     traces = {name: np.concatenate([chunk[name] for chunk in chunks])[None] for name in chunks[0]}
     parameters = reported_parameters(model, traces)
     ess = array_stats.ess(np.stack([parameter.draws for parameter in parameters]))
     return Measurement(
-        CHUNK * len(chunks), used, ess.min(), parameters[ess.argmin()].name, megabytes
+        CHUNK * len(chunks), used, ess.min(), parameters[ess.argmin()].name
     )
 
 

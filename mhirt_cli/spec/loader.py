@@ -39,8 +39,11 @@ def load_spec(path: Path, **sampling: object) -> Spec:
         raise InputError(f"Cannot read the spec {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}{_describe_syntax(error)}") from None
-    if isinstance(given, dict) and isinstance(given.setdefault("sampling", {}), dict):
-        given["sampling"] |= {key: value for key, value in sampling.items() if value is not None}
+    if isinstance(given, dict):
+        # A section whose lines are all commented out is as good as absent.
+        given = {key: value for key, value in given.items() if value != ""}
+        if isinstance(settings := given.setdefault("sampling", {}), dict):
+            settings |= {key: value for key, value in sampling.items() if value is not None}
     try:
         spec = Spec.model_validate(given, context={"folder": path.parent})
     except ValidationError as error:

@@ -25,6 +25,10 @@ def test_files_are_relative_to_the_spec(tmp_path):
     assert load(tmp_path, "\ufeff" + VALID).data.file == tmp_path / "d.csv"
 
 
+def test_a_section_may_be_commented_out(tmp_path):
+    assert load(tmp_path, VALID + "sampling:\n  # chains: 2\n", seed=3).sampling.seed == 3
+
+
 def test_options_replace_the_specs_settings(tmp_path):
     sampling = load(
         tmp_path, VALID + "sampling: {seed: 5, chains: 3}", seed=0, chains=None

@@ -1,0 +1,45 @@
+"""The peak resident memory of a chain's process at 120,000 binary responses (Linux only).
+
+    ./run python -m benchmarks.jags_memory
+"""
+
+import multiprocessing
+import re
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.jags_speed import write_design
+from mhirt_cli.engines.driver import sample
+from mhirt_cli.engines.jags.engine import prepare_jags
+from mhirt_cli.model.load import load_model
+
+
+class MemoryWatch:
+    """Stands in for the progress bar, and looks at the chains whenever they report."""
+
+    megabytes = 0.0
+
+    def expect(self, iterations: int, status: str, firm: bool) -> None:
+        pass
+
+    def advance(self, iterations: int) -> None:
+        for chain in multiprocessing.active_children():
+            peak = re.findall(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{chain.pid}/status").read_text())
+            self.megabytes = max(self.megabytes, int(peak[0]) * 1024 / 1e6)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        spec = write_design("2pl", 1, Path(folder))
+        model = load_model(spec, chains=2, burn_in=5, iterations=20)
+    for form in ("centred", "noncentred"):
+        watch = MemoryWatch()
+        engine = prepare_jags(model, np.random.default_rng(1).spawn(2), form)
+        sample(model, engine, model.structure.spec.sampling, watch)
+        print(f"{form}: {watch.megabytes:.0f} MB a chain")
+
+
+if __name__ == "__main__":
+    main()
