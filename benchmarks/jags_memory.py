@@ -19,15 +19,20 @@ from mhirt_cli.model.load import load_model
 class MemoryWatch:
     """Stands in for the progress bar, and looks at the chains whenever they report."""
 
-    megabytes = 0.0
+    resident = private = 0.0
 
     def expect(self, iterations: int, status: str, firm: bool) -> None:
         pass
 
     def advance(self, iterations: int) -> None:
         for chain in multiprocessing.active_children():
-            peak = re.findall(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{chain.pid}/status").read_text())
-            self.megabytes = max(self.megabytes, int(peak[0]) * 1024 / 1e6)
+            self.resident = max(self.resident, _megabytes(f"/proc/{chain.pid}/status", "VmHWM"))
+            private = _megabytes(f"/proc/{chain.pid}/smaps_rollup", "Private_Dirty")
+            self.private = max(self.private, private)
+
+
+def _megabytes(path: str, field: str) -> float:
+    return int(re.findall(rf"{field}:\s*(\d+) kB", Path(path).read_text())[0]) * 1024 / 1e6
 
 
 def main() -> None:
@@ -38,7 +43,7 @@ def main() -> None:
         watch = MemoryWatch()
         engine = prepare_jags(model, np.random.default_rng(1).spawn(2), form)
         sample(model, engine, model.structure.spec.sampling, watch)
-        print(f"{form}: {watch.megabytes:.0f} MB a chain")
+        print(f"{form}: peak {watch.resident:.0f} MB resident, {watch.private:.0f} MB private")
 
 
 if __name__ == "__main__":
