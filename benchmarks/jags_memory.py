@@ -1,6 +1,6 @@
 """The peak resident memory of a chain's process at 120,000 binary responses (Linux only).
 
-    ./run python -m benchmarks.jags_memory
+./run python -m benchmarks.jags_memory
 """
 
 import multiprocessing

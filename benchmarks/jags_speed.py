@@ -103,9 +103,7 @@ def measure(
     traces = {name: np.concatenate([chunk[name] for chunk in chunks])[None] for name in chunks[0]}
     parameters = reported_parameters(model, traces)
     ess = array_stats.ess(np.stack([parameter.draws for parameter in parameters]))
-    return Measurement(
-        CHUNK * len(chunks), used, ess.min(), parameters[ess.argmin()].name
-    )
+    return Measurement(CHUNK * len(chunks), used, ess.min(), parameters[ess.argmin()].name)
 
 
 def write_design(design: str, seed: int, folder: Path) -> Path:

@@ -26,7 +26,9 @@ def test_traits_with_two_and_twenty_categories(fit_of, model):
 
 
 def test_a_fixed_parameter_has_no_diagnostics(fit_of):
-    row = fit_of(two_traits("2pl"), item_model="rsm", sampling=BRIEF).estimates.loc["threshold[a,1]"]
+    row = fit_of(two_traits("2pl"), item_model="rsm", sampling=BRIEF).estimates.loc[
+        "threshold[a,1]"
+    ]
     assert (row["mean"], row["sd"]) == (0, 0)
     assert np.isnan(row["rhat"])
 
@@ -41,7 +43,9 @@ def test_a_trait_parameter_exists_only_for_the_traits_that_use_it(fit_of):
 def test_graded_steps_stay_ordered_around_an_unused_category(fit_of):
     table = two_traits("grm")
     table["A01"] = table["A01"].replace(2, 1)
-    steps = fit_of(table, item_model="grm", sampling=BRIEF).estimates.filter(like="step[A01", axis=0)
+    steps = fit_of(table, item_model="grm", sampling=BRIEF).estimates.filter(
+        like="step[A01", axis=0
+    )
     assert list(steps.index) == ["step[A01,1]", "step[A01,2]", "step[A01,3]"]
     assert steps["mean"].is_monotonic_increasing
 

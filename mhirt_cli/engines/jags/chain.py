@@ -15,11 +15,12 @@ _DEVIANCE_TOLERANCE = 1e-6
 
 class JagsChain:
     def __init__(self, job: JagsJob, evaluator: Evaluator) -> None:
+        # First, so that the evaluator reuses the memory that compiling frees.
+        self._console = JagsConsole(job)
         self._evaluator = evaluator
         self._shapes = {name: evaluator.program.shapes[name] for name in evaluator.program.unknowns}
         # JAGS counts pseudo-observations in its deviance; the model does not.
         self._pins = ["pin_deviance"] if "pin_target" in job.data else []
-        self._console = JagsConsole(job)
 
     def warm_up(self) -> None:
         self._console.update()
