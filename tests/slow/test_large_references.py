@@ -21,9 +21,9 @@ def steps_and_slopes(rows, lowest_code=lambda item: 1):
 
 @pytest.fixture
 def fit_leadership(fit_of, real_data):
-    def fit(model, *locations):
+    def fit(model, *locations, **priors):
         data, traits = {"file": real_data / "lq2002/data.csv"}, {"a": {"items": "LEAD01..LEAD11"}}
-        priors = dict.fromkeys(locations, WIDE)
+        priors |= dict.fromkeys(locations, WIDE)
         run = fit_of(data=data, traits=traits, item_model=model, priors=priors, sampling=COARSE)
         return run, reference(real_data / "lq2002", f"{model}_lead")
 
@@ -37,10 +37,13 @@ def test_lq2002_with_free_slopes(fit_leadership, model):
 
 
 @pytest.mark.parametrize(
-    ("model", "locations"), [("pcm", ["step"]), ("rsm", ["difficulty", "threshold"])]
+    ("model", "locations", "free"),
+    [("pcm", ["step"], 44), ("rsm", ["difficulty", "threshold"], 14)],
 )
-def test_lq2002_with_a_common_slope(fit_leadership, model, locations):
-    fit, rows = fit_leadership(model, *locations)
+def test_lq2002_with_a_common_slope(fit_leadership, model, locations, free):
+    # Flat on mirt's scale, where each free location is multiplied by the slope.
+    slope = {"gamma": {"shape": free + 1, "rate": 0.001}}
+    fit, rows = fit_leadership(model, *locations, slope=slope)
     # mirt fixes the slope at 1 and frees the variance.
     draws = draws_of(fit)
     ours = {name: draws["slope[a]"] * values for name, values in draws.items()}
