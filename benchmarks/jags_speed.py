@@ -20,6 +20,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from mhirt_cli.arrays import Values
+from mhirt_cli.bugs.parser import parse
 from mhirt_cli.engines.jags.console import JagsConsole
 from mhirt_cli.engines.jags.engine import prepare_jags
 from mhirt_cli.engines.jags.job import JagsJob
@@ -27,7 +28,8 @@ from mhirt_cli.engines.worker import Task, Worker
 from mhirt_cli.model.build import Model, used_by
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.load import load_model
-from mhirt_cli.model.parameters import reported_parameters, traced_variables
+from mhirt_cli.model.parameters import reported_parameters, slots
+from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import make_start
 from tests.simulation import simulate
 
@@ -73,7 +75,7 @@ class Measurement:
 def mhirt(model: Model, rng: np.random.Generator) -> Sampler:
     """As in a fit, so its time includes keeping persons and computing deviances."""
     (chain,) = prepare_jags(model, [rng]).chains
-    worker = Worker(Task(chain, model.evaluator, traced_variables(model), 150), lambda _: None)
+    worker = Worker(Task(chain, model.evaluator, Recording.of(model), 150), lambda _: None)
     worker.warm_up(WARM_UP)
     return worker.sample
 
@@ -85,10 +87,12 @@ def literal(model: Model, rng: np.random.Generator) -> Sampler:
     data = data | {"y": data["y"].reshape(model.responses.shape[0], -1), "scatter": 0.1 * np.eye(3)}
     data["K"] = np.asarray(model.responses.categories_of_item.max(), dtype=float)
     start = make_start(model, make_guess(model), rng)
-    console = JagsConsole(JagsJob(text, used_by(text, data), start, int(rng.integers(1, 2**31))))
+    console = JagsConsole(
+        JagsJob(text, used_by(parse(text), data), start, int(rng.integers(1, 2**31)))
+    )
     console.update(WARM_UP)
     console.stop_adapting()
-    names = traced_variables(model)
+    names = list(dict.fromkeys(slot.variable for slot in slots(model)))
     return lambda count: {n: np.moveaxis(v, -1, 0) for n, v in console.trace(names, count).items()}
 
 

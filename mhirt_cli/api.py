@@ -32,7 +32,8 @@ def fit_model(model: Model, folder: RunFolder, progress: Progress) -> Results:
         "posterior.nc", posterior_tree(model, draws, parameters, convergence.converged)
     )
     folder.write_bytes("spec.yaml", model.structure.spec.source)
-    for name, text in {"model.bug": model.evaluator.text, **engine.files}.items():
+    copies = {name: file.text for name, file in model.text.copies.items()}
+    for name, text in {"model.bug": model.evaluator.text, **copies, **engine.files}.items():
         folder.write_text(name, text)
 
     results = analyse(model, draws, parameters, convergence, replicate_rng)

@@ -28,9 +28,11 @@ schools, with two domains under one overall ability:
     clusters:
       school: {id: idschool, covariates: [mean(ses)]}
 
-Only data.file, item_model and traits are required. Item models: 1pl, 2pl, 3pl and 2pno for
-two categories; pcm, gpcm, rsm, grm and grm_ogive for ordered ones. Leave out `governs` for
-correlated traits, and `clusters` for a single level.
+Only data.file, item_model and traits are required. Leave out `governs` for correlated traits,
+and `clusters` for a single level. Item models: 1pl, 2pl, 3pl, 4pl and 2pno for two categories;
+pcm, gpcm, rsm, grm and grm_ogive for ordered ones; nominal, hcm (unfolding), lltm,
+lltm_residual, facets, testlet, bifactor and speeded; or a template of your own, which
+`mhirt template` starts.
 """
 
 app = typer.Typer(
@@ -44,6 +46,10 @@ app = typer.Typer(
 
 SpecPath = Annotated[
     Path, typer.Argument(metavar="SPEC", help="The YAML spec; `mhirt --help` shows one.")
+]
+ModelPath = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Replaces `model`: a model.bug that you edited by hand."),
 ]
 
 
@@ -79,6 +85,7 @@ def fit(
         int | None,
         typer.Option(metavar="N", help="Replaces sampling.seed. A seed repeats its numbers."),
     ] = None,
+    model: ModelPath = None,
 ) -> None:
     """Fit a model, print a summary and save the run.
 
@@ -100,35 +107,95 @@ def fit(
     with _messages():
         from mhirt_cli.model.load import load_model
 
-        model = load_model(spec, engine=engine, seed=seed)
+        loaded = load_model(spec, model, engine=engine, seed=seed)
 
+        from mhirt_cli.analysis.results import unavailable
         from mhirt_cli.api import fit_model
-        from mhirt_cli.report.content import describe, plan
+        from mhirt_cli.report.description import describe, plan, unavailable_notes
         from mhirt_cli.report.progress import ProgressDisplay
         from mhirt_cli.report.terminal import plain_console, print_summary
         from mhirt_cli.run.folder import default_path, new_run_folder
 
         log = plain_console(stderr=True)
         with new_run_folder(out or default_path(spec)) as folder:
-            log.print(*describe(model), plan(model.structure.spec.sampling), "", sep="\n")
+            notes = [*describe(loaded), *unavailable_notes(unavailable(loaded))]
+            log.print(*notes, plan(loaded.structure.spec.sampling), "", sep="\n")
             with ProgressDisplay(log) as progress:
-                results = fit_model(model, folder, progress)
+                results = fit_model(loaded, folder, progress)
         print_summary(results, folder.path, plain_console())
     if not results.convergence.converged:
         raise typer.Exit(NOT_CONVERGED)
 
 
 @app.command()
-def render(spec: SpecPath) -> None:
+def render(spec: SpecPath, model: ModelPath = None) -> None:
     """Print the BUGS model of a spec, without sampling.
 
     The spec and its data are checked as for a fit, so this is also the quick way to find
-    mistakes in either.
+    mistakes in either, or in a template. The text can be edited and given to `fit --model`.
     """
     with _messages():
         from mhirt_cli.model.load import load_model
 
-        typer.echo(load_model(spec).evaluator.text, nl=False)
+        typer.echo(load_model(spec, model).evaluator.text, nl=False)
+
+
+@app.command()
+def template(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Such as 2pl or structure/loadings.")
+    ] = None,
+) -> None:
+    """List the built-in templates, or print one to edit.
+
+    \b
+      mhirt template 2pl > mine.bugs.j2     then, in the spec, item_model: mine.bugs.j2
+
+    To replace built-in files, keep your own under the same names in a folder (items/2pl.bugs.j2,
+    structure/loadings.bugs.j2), and name that folder under `templates` in the spec.
+    """
+    with _messages():
+        from mhirt_cli.model.catalogue import built_in_text, listing_of_templates
+
+        typer.echo(built_in_text(name) if name else listing_of_templates(), nl=False)
+
+
+@app.command()
+def simulate(
+    spec: SpecPath,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write here, and not where data.file points."),
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Replaces simulate.seed.")
+    ] = None,
+    model: ModelPath = None,
+) -> None:
+    """Draw a data set and its true values from a spec's model.
+
+    Writes data.file, so that `mhirt fit SPEC` can follow, and beside it the true parameters,
+    scores and cluster effects. It overwrites nothing. The spec needs a section such as:
+
+    \b
+      simulate:
+        persons: 600
+        clusters: 30
+        items: [N01..N10, G01..G10]
+        booklets: [[N01..N10], [N06..G05], [G01..G10]]
+        values:                       # the rest are drawn from their priors
+          slope: {lognormal: {sd: 0.25}}
+          difficulty: {uniform: {lower: -2, upper: 2}}
+          cov: {variance: 0.3, correlation: 0.6}
+    """
+    with _messages():
+        from mhirt_cli.report.description import outline
+        from mhirt_cli.simulate import draw, files
+        from mhirt_cli.spec.loader import load_spec
+
+        simulated = draw.simulate(load_spec(spec, model), seed)
+        paths = files.save(simulated, out)
+        typer.echo("\n".join([*outline(simulated.model), *files.summary(simulated, paths)]))
 
 
 @contextmanager

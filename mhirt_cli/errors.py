@@ -27,10 +27,10 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(texts[:most]) + rest
 
 
-def suggestion(name: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the closest choice, or lists them if none is close."""
+def suggestion(name: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the closest choice. If none is close: `otherwise`, or a list."""
     by_folded = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(name.casefold(), by_folded, n=1)
     if close:
         return f"Did you mean '{by_folded[close[0]]}'?"
-    return f"Choose from: {listing(by_folded.values())}."
+    return otherwise or f"Choose from: {listing(by_folded.values())}."

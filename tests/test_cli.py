@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mhirt_cli.model.templates import item_models
+from mhirt_cli.model.catalogue import item_models
 from tests.fitting import BRIEF, CONFIGS, mhirt, run_fit
 from tests.simulation import probabilities, simulate
 

@@ -10,8 +10,11 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints, Values, group_means
 from mhirt_cli.bugs.distributions import draw_categories
+from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.locating import invalid_probabilities
+from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.structure import implied_correlations
 from mhirt_cli.run.draws import Draws
 
@@ -34,12 +37,17 @@ class Check:
 
 
 def predictive_checks(model: Model, draws: Draws, rng: np.random.Generator) -> list[Check]:
-    responses, clusters, parent = model.responses, model.dataset.clusters, model.structure.parent
+    if obstacle := replication_obstacle(model):
+        raise Unsupported(obstacle)
+    responses, clusters = model.responses, model.dataset.clusters
+    parent = model.structure.parent if model.has("loading") and not model.edits.of_traits else None
+    redrawn = Recording.of(model).of_persons
     replicates, references, distances = [], [], []
     for posterior in draws.joint():
-        traits, raw_scores = _replicate(model, posterior, rng)
+        kept = {name: value for name, value in posterior.items() if name not in redrawn}
+        traits, raw_scores = _replicate(model, kept, rng)
         replicates.append(raw_scores)
-        references.append(_replicate(model, posterior, rng)[1])
+        references.append(_replicate(model, kept, rng)[1])
         if parent:
             expected, loadings = model.expected_traits(posterior), posterior["loading"]
             residuals = (posterior["theta1"] - expected, traits - expected)
@@ -67,11 +75,22 @@ def predictive_checks(model: Model, draws: Draws, rng: np.random.Generator) -> l
     return checks
 
 
-def _replicate(model: Model, posterior: Values, rng: np.random.Generator) -> tuple[Floats, Ints]:
+def replication_obstacle(model: Model) -> str | None:
+    """Why new persons and their responses cannot be drawn, if they cannot."""
+    recording = Recording.of(model)
+    kept = {*recording.traced, *recording.thinned} - {*recording.of_persons}
+    return model.evaluator.drawing_obstacle(model.evaluator.outcomes, kept)
+
+
+def _replicate(model: Model, kept: Values, rng: np.random.Generator) -> tuple[Floats, Ints]:
     """New persons' traits and raw scores, each as persons by traits."""
-    kept = {name: value for name, value in posterior.items() if name not in ("theta1", "theta2")}
-    values = model.program.evaluate(kept, ["theta1"], rng)
-    scores = draw_categories(model.evaluator.probabilities(values), rng)
+    program = model.program
+    wanted = program.needs(model.evaluator.outcomes, kept) & {*program.unknowns}
+    values = program.evaluate(kept, ["theta1", *wanted], rng)
+    table = model.evaluator.probabilities(values)
+    if not table.min() >= 0 and (problem := invalid_probabilities(model, table)):
+        raise Unsupported(f"In a replicate, {problem}")
+    scores = draw_categories(table, rng)
     return values["theta1"], model.responses.totals(scores).astype(np.int32)
 
 

@@ -1,16 +1,19 @@
 """Everything that a fit reports."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from mhirt_cli.analysis.convergence import Convergence, estimates, mpsrf
-from mhirt_cli.analysis.dic import Dic, dic
-from mhirt_cli.analysis.ppmc import Check, predictive_checks
-from mhirt_cli.analysis.scores import cluster_effects, person_scores, reliabilities
+from mhirt_cli.analysis.dic import Dic, dic, dic_obstacle
+from mhirt_cli.analysis.ppmc import Check, predictive_checks, replication_obstacle
+from mhirt_cli.analysis.scores import cluster_table, person_table, reliabilities
+from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.parameters import Parameter
+from mhirt_cli.model.scores import person_scores, within_scores
 from mhirt_cli.run.draws import Draws
 
 
@@ -22,12 +25,14 @@ class Results:
     estimates: pd.DataFrame
     convergence: Convergence
     mpsrf: float | None
-    dic: Dic
+    dic: Dic | None
     checks: list[Check]
     reliability: dict[str, float]
     reliability_within: dict[str, float]
     scores: pd.DataFrame
     cluster_effects: pd.DataFrame | None
+    unavailable: dict[str, str]
+    """What cannot be derived from this model, and why."""
 
     @property
     def iterations(self) -> int:
@@ -41,16 +46,42 @@ def analyse(
     convergence: Convergence,
     rng: np.random.Generator,
 ) -> Results:
+    missing = unavailable(model)
+
+    def unless_unsupported[T](name: str, compute: Callable[[], T]) -> T | None:
+        try:
+            return compute()
+        except Unsupported as error:
+            missing[name] = str(error)
+            return None
+
     return Results(
         model,
         draws,
         parameters,
         estimates(parameters),
         convergence,
-        mpsrf(np.stack([p.draws for p in parameters if p.kind != "derived"])),
-        dic(model, draws),
-        predictive_checks(model, draws, rng),
-        *reliabilities(model, draws),
-        person_scores(model, draws),
-        cluster_effects(model, draws),
+        mpsrf(np.stack([p.draws for p in parameters if not p.derived] or [parameters[0].draws])),
+        unless_unsupported("dic", lambda: dic(model, draws)),
+        unless_unsupported("ppmc", lambda: predictive_checks(model, draws, rng)) or [],
+        reliabilities(person_scores(model), draws),
+        reliabilities(within_scores(model), draws),
+        person_table(model, draws),
+        cluster_table(model, draws),
+        missing,
     )
+
+
+def unavailable(model: Model) -> dict[str, str]:
+    """As far as it is known before sampling."""
+    reasons = {"dic": dic_obstacle(model), "ppmc": replication_obstacle(model)}
+    if where := model.edits.of_traits:
+        structure = model.structure
+        applies = {
+            "icc": structure.random_intercepts,
+            "r2": bool(structure.dataset.designs),
+            "reproduced_correlation": bool(structure.parent),
+        }
+        reason = f"{where} changes the structure that mhirt's formula is for."
+        reasons |= {name: reason for name, wanted in applies.items() if wanted}
+    return {name: reason for name, reason in reasons.items() if reason}

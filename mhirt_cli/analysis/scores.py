@@ -5,29 +5,23 @@ import pandas as pd
 
 from mhirt_cli.arrays import Floats
 from mhirt_cli.model.build import Model
-from mhirt_cli.run.draws import Draws, RunningMoments
-
-type Posteriors = dict[str, tuple[Floats, Floats]]
-"""The means and variances of each score."""
+from mhirt_cli.model.scores import Score, cluster_scores, person_scores
+from mhirt_cli.run.draws import Draws
 
 
-def person_scores(model: Model, draws: Draws) -> pd.DataFrame:
-    return _table(model.dataset.ids.to_frame(), _persons(model, draws))
+def person_table(model: Model, draws: Draws) -> pd.DataFrame:
+    return _table(model.dataset.ids.to_frame(), person_scores(model), draws)
 
 
-def cluster_effects(model: Model, draws: Draws) -> pd.DataFrame | None:
-    if not model.dataset.clusters or "u" not in draws.moments:
-        return None
-    return _table(model.dataset.clusters.ids, _by_trait(model, draws.moments["u"]))
+def cluster_table(model: Model, draws: Draws) -> pd.DataFrame | None:
+    clusters, scores = model.dataset.clusters, cluster_scores(model)
+    return _table(clusters.ids, scores, draws) if clusters and scores else None
 
 
-def reliabilities(model: Model, draws: Draws) -> tuple[dict[str, float], dict[str, float]]:
-    """Of each score; and, given clusters, of each first-order trait's part within them."""
-    within = _by_trait(model, draws.moments["within"]) if "within" in draws.moments else {}
-    return (
-        {name: reliability(*score) for name, score in _persons(model, draws).items()},
-        {name: reliability(*score) for name, score in within.items()},
-    )
+def reliabilities(scores: list[Score], draws: Draws) -> dict[str, float]:
+    """A score that is the same for everyone has none."""
+    posteriors = {score.name: _posterior(score, draws) for score in scores}
+    return {name: reliability(*p) for name, p in posteriors.items() if np.ptp(p[0]) > 0}
 
 
 def reliability(means: Floats, variances: Floats) -> float:
@@ -35,24 +29,14 @@ def reliability(means: Floats, variances: Floats) -> float:
     return float(spread / (spread + variances.mean()))
 
 
-def _persons(model: Model, draws: Draws) -> Posteriors:
-    scores = _by_trait(model, draws.moments["theta1"])
-    if parent := model.structure.parent:
-        residual = draws.moments["theta2"]
-        overall = draws.moments.get("overall", residual)
-        scores[parent] = (overall.mean, overall.variance)
-        if overall is not residual:
-            scores[f"{parent}_within"] = (residual.mean, residual.variance)
-    return scores
+def _posterior(score: Score, draws: Draws) -> tuple[Floats, Floats]:
+    moments = draws.moments[score.variable]
+    return moments.mean[score.index], moments.variance[score.index]
 
 
-def _by_trait(model: Model, moments: RunningMoments) -> Posteriors:
-    traits = enumerate(model.dataset.traits)
-    return {trait: (moments.mean[:, v], moments.variance[:, v]) for v, trait in traits}
-
-
-def _table(ids: pd.DataFrame, posteriors: Posteriors) -> pd.DataFrame:
-    table = ids.copy()
-    for name, (mean, variance) in posteriors.items():
-        table[name], table[f"{name}_sd"] = mean, np.sqrt(variance)
-    return table
+def _table(ids: pd.DataFrame, scores: list[Score], draws: Draws) -> pd.DataFrame:
+    columns: dict[str, Floats] = {}
+    for score in scores:
+        mean, variance = _posterior(score, draws)
+        columns |= {score.name: mean, f"{score.name}_sd": np.sqrt(variance)}
+    return ids.join(pd.DataFrame(columns))

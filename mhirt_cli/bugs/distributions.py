@@ -10,6 +10,7 @@ from scipy import special, stats
 
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.bugs.functions import as_rows
+from mhirt_cli.bugs.syntax import Unsupported
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,13 @@ def _normalised(weights: Floats) -> Floats:
     return weights / np.einsum("nk->n", weights)[:, None]
 
 
+def _binomial(chance: Floats, trials: Floats) -> Floats:
+    return stats.binom.pmf(np.arange(trials.max() + 1), trials[:, None], chance[:, None])
+
+
 CATEGORICAL = {
     "dbern": Categorical(0, lambda p: np.stack([1 - p, p], axis=1)),
+    "dbin": Categorical(0, _binomial),
     "dcat": Categorical(1, _normalised),
     "dordered.logit": Categorical(1, partial(_ordered, special.expit)),
     "dordered.probit": Categorical(1, partial(_ordered, special.ndtr)),
@@ -43,28 +49,106 @@ CATEGORICAL = {
 
 CONTINUOUS: dict[str, Callable[..., Any]] = {
     "dbeta": lambda a, b: stats.beta(a, b),
+    "dchisqr": lambda df: stats.chi2(df),
+    "ddexp": lambda mean, rate: stats.laplace(mean, 1 / rate),
     "dexp": lambda rate: stats.expon(scale=1 / rate),
     "dgamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
     "dlnorm": lambda mean, precision: stats.lognorm(precision**-0.5, scale=np.exp(mean)),
+    "dlogis": lambda mean, rate: stats.logistic(mean, 1 / rate),
     "dnorm": lambda mean, precision: stats.norm(mean, precision**-0.5),
     "dt": lambda mean, precision, df: stats.t(df, mean, precision**-0.5),
     "dunif": lambda lower, upper: stats.uniform(lower, upper - lower),
+    "dweib": lambda shape, rate: stats.weibull_min(shape, scale=rate ** (-1 / shape)),
 }
 """Each maps JAGS' parameters to the same distribution in SciPy."""
 
-DRAWABLE = {*CATEGORICAL, *CONTINUOUS, "dmnorm"}
+_MULTIVARIATE = ("dmnorm", "dwish", "ddirch", "ddirich")
+DISCRETE = {*CATEGORICAL, "dpois", "dnegbin", "dhyper", "dbetabin", "dmulti", "dsample"}
 
 
-def draw(
-    name: str, arguments: list[Floats], bounds: tuple[Floats, Floats], rng: np.random.Generator
-) -> Floats:
-    if name in CATEGORICAL:
-        family = CATEGORICAL[name]
-        return draw_categories(family.probabilities(*arguments), rng) + float(family.lowest)
-    if name == "dmnorm":
-        return draw_multivariate_normal(arguments[0], arguments[1], rng)
-    law = CONTINUOUS[name](*arguments)
-    return law.ppf(rng.uniform(law.cdf(bounds[0]), law.cdf(bounds[1])))
+@dataclass(frozen=True)
+class Law:
+    """One distribution for each pass."""
+
+    name: str
+    arguments: list[Floats]
+    lower: Floats
+    upper: Floats
+
+    def require_known(self) -> None:
+        if self.name not in (*CATEGORICAL, *CONTINUOUS, *_MULTIVARIATE):
+            raise Unsupported(f"mhirt does not know the distribution {self.name}")
+        if self.name not in CONTINUOUS and np.isfinite(np.append(self.lower, self.upper)).any():
+            raise Unsupported(f"mhirt cannot truncate {self.name}")
+
+    def probabilities(self) -> Floats:
+        return CATEGORICAL[self.name].probabilities(*self.arguments)
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        first, last = self.arguments[0], self.arguments[-1]
+        if self.name in CATEGORICAL:
+            return draw_categories(self.probabilities(), rng) + float(CATEGORICAL[self.name].lowest)
+        if self.name in CONTINUOUS:
+            law = CONTINUOUS[self.name](*self.arguments)
+            return law.ppf(rng.uniform(size=len(first)) * self._mass(law) + law.cdf(self.lower))
+        if self.name == "dmnorm":
+            return draw_multivariate_normal(first, last, rng)
+        if self.name == "dwish":
+            pairs = zip(last, np.linalg.inv(first), strict=True)
+            return np.array([stats.wishart.rvs(df, scale, random_state=rng) for df, scale in pairs])
+        return _normalised(rng.gamma(first))
+
+    def typical(self) -> Floats:
+        """An ordinary value, even under a vague prior: as near to 0 as is plausible, or to 1 if
+        it must be positive."""
+        first = self.arguments[0]
+        if self.name in CATEGORICAL:
+            return self.probabilities().argmax(axis=1) + float(CATEGORICAL[self.name].lowest)
+        if self.name in CONTINUOUS:
+            law, (lower, upper) = CONTINUOUS[self.name](*self.arguments), self._support()
+            mean, reach = law.mean(), 2 * law.std()
+            neutral = np.where(upper - lower <= 1, mean, lower >= 0)
+            return self.inside(np.fmin(np.fmax(neutral, mean - reach), mean + reach))
+        if self.name == "dmnorm":
+            return first
+        if self.name == "dwish":
+            return np.broadcast_to(np.eye(first.shape[1]), first.shape)
+        return _normalised(first)
+
+    def inside(self, values: Floats) -> Floats:
+        """Values moved to where the density is positive."""
+        return inside(values, *self._support()) if self.name in CONTINUOUS else values
+
+    def nudged(self, values: Floats, noise: Floats) -> Floats:
+        """Values moved by `noise`: by a factor if positive, and less under a narrow prior."""
+        if self.name == "dmnorm":
+            return values + noise
+        if self.name not in CONTINUOUS:
+            return values
+        width = np.fmin(CONTINUOUS[self.name](*self.arguments).std() / 2, 1)
+        positive = self._support()[0] >= 0
+        return self.inside(np.where(positive, values * np.exp(noise / 2), values + width * noise))
+
+    def log_density(self, values: Floats) -> Floats:
+        if self.name in CATEGORICAL:
+            chosen = values.astype(np.intp) - CATEGORICAL[self.name].lowest
+            return np.log(self.probabilities()[np.arange(len(values)), chosen])
+        law = CONTINUOUS[self.name](*self.arguments)
+        return law.logpdf(values) - np.log(self._mass(law))
+
+    def _mass(self, law: Any) -> Floats:
+        return law.cdf(self.upper) - law.cdf(self.lower)
+
+    def _support(self) -> tuple[Floats, Floats]:
+        lower, upper = CONTINUOUS[self.name](*self.arguments).support()
+        return np.maximum(lower, self.lower), np.minimum(upper, self.upper)
+
+
+def inside(values: Floats, lower: Floats | float, upper: Floats | float) -> Floats:
+    """Values moved into a range without making ties, which ordered steps must not have."""
+    margin = np.minimum(0.02, (upper - lower) / 4)
+    clipped = np.clip(values, lower + margin, upper - margin)
+    return clipped + margin / 2 * np.tanh(values - clipped)
 
 
 def draw_categories(probabilities: Floats, rng: np.random.Generator) -> Ints:

@@ -23,6 +23,9 @@ def as_rows(value: Floats) -> Floats:
 
 def _elementwise(operation: Callable[..., Any]) -> Function:
     def apply(*arguments: Floats) -> Floats:
+        if isinstance(operation, np.ufunc) and len(arguments) != operation.nin:
+            # NumPy would take one more as the place for its result.
+            raise TypeError
         rank = max(argument.ndim for argument in arguments)
         padded = (a.reshape(a.shape + (1,) * (rank - a.ndim)) for a in arguments)
         return np.asarray(operation(*padded), dtype=np.float64)
@@ -37,7 +40,21 @@ def _reduction(operation: np.ufunc) -> Function:
 
 
 def _inverse(matrix: Floats) -> Floats:
-    return np.linalg.inv(matrix) if matrix.ndim == 3 else 1 / matrix
+    try:
+        return np.linalg.inv(matrix) if matrix.ndim == 3 else 1 / matrix
+    except np.linalg.LinAlgError:
+        return matrix * np.nan
+
+
+def _joined(*parts: Floats) -> Floats:
+    return np.hstack([as_rows(part) for part in parts])
+
+
+def _matrix_product(left: Floats, right: Floats) -> Floats:
+    """A vector is a row on the left and a column on the right."""
+    rows, columns = left.shape[1:-1], right.shape[2:]
+    product = left.reshape(len(left), -1, left.shape[-1]) @ np.atleast_3d(right)
+    return product.reshape(len(left), *rows, *columns)
 
 
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
@@ -54,32 +71,45 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "!=": np.not_equal,
     "&&": np.logical_and,
     "||": np.logical_or,
-    "abs": np.abs,
-    "cosh": np.cosh,
+    **{name: getattr(np, name) for name in "abs arccos arcsin arctan cos cosh sin sinh".split()},
+    **{name: getattr(np, name) for name in "tan tanh trunc".split()},
+    "cloglog": lambda p: np.log(-np.log1p(-p)),
     "equals": np.equal,
     "exp": np.exp,
     "icloglog": lambda x: -np.expm1(-np.exp(x)),
     "ifelse": lambda condition, yes, no: np.where(condition != 0, yes, no),
     "ilogit": special.expit,
     "log": np.log,
+    "logfact": lambda n: special.gammaln(n + 1),
+    "loggam": special.gammaln,
     "logit": special.logit,
     "phi": special.ndtr,
+    "plogis": lambda x, mean, rate: special.expit((x - mean) * rate),
+    "pnorm": lambda x, mean, precision: special.ndtr((x - mean) * np.sqrt(precision)),
     "pow": np.power,
     "probit": special.ndtri,
+    "round": lambda x: np.floor(x + 0.5),
     "sqrt": np.sqrt,
     "step": lambda x: x >= 0,
 }
 
-FUNCTIONS: dict[str, Function] = {
-    **{name: _elementwise(operation) for name, operation in _ELEMENTWISE.items()},
+_OF_ARRAYS: dict[str, Function] = {
+    "%*%": _matrix_product,
+    "c": _joined,
     "inprod": lambda first, second: np.einsum("nk,nk->n", as_rows(first), as_rows(second)),
     "inverse": _inverse,
+    "length": lambda vector: np.full(len(vector), float(vector[0].size)),
     "max": _reduction(np.maximum),
     "mean": lambda vector: as_rows(vector).mean(axis=1),
     "min": _reduction(np.minimum),
     "prod": _reduction(np.multiply),
+    "sd": lambda vector: as_rows(vector).std(axis=1, ddof=1),
     "sort": lambda vector: np.sort(as_rows(vector), axis=1).reshape(vector.shape),
     "sum": _reduction(np.add),
+    "t": lambda matrix: matrix.swapaxes(1, -1),
+}
+FUNCTIONS: dict[str, Function] = _OF_ARRAYS | {
+    name: _elementwise(operation) for name, operation in _ELEMENTWISE.items()
 }
 
 INVERSE_LINKS = {"cloglog": "icloglog", "log": "exp", "logit": "ilogit", "probit": "phi"}

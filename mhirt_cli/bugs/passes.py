@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mhirt_cli.arrays import Bools, Floats, Ints, Values
 from mhirt_cli.bugs.functions import FUNCTIONS, as_rows
 from mhirt_cli.bugs.printer import show
-from mhirt_cli.bugs.syntax import BugsError, Call, Expression, Loops, Number, Variable
+from mhirt_cli.bugs.syntax import (
+    BugsError,
+    Call,
+    Expression,
+    Loops,
+    Number,
+    Unsupported,
+    Variable,
+    names_of,
+)
 
 type Shapes = Mapping[str, tuple[int, ...]]
 type Compiled = Callable[[Values], Floats]
@@ -60,7 +69,7 @@ class Passes:
         """For each axis, the zero-based positions that each pass selects."""
         indices = variable.indices or (None,) * len(shape)
         if len(indices) != len(shape):
-            raise BugsError(f"{show(variable)} needs {len(shape)} indices")
+            raise BugsError(f"{variable.name} takes {len(shape)} index(es), not {len(indices)}")
         return [
             np.tile(np.arange(size), (self.count, 1))
             if index is None
@@ -73,7 +82,11 @@ class Passes:
         cells = np.zeros(self.count, dtype=np.intp)
         for position, size in zip(self.positions(variable, shape), shape, strict=True):
             if position.size and not 0 <= position.min() <= position.max() < size:
-                raise BugsError(f"{show(variable)} is out of range")
+                worst = position.min() if position.min() < 0 else position.max()
+                raise BugsError(
+                    f"{show(variable)} is out of range: an index is {worst + 1}, where "
+                    f"{variable.name} has 1 to {size}"
+                )
             across = position.reshape(self.count, *(1,) * (cells.ndim - 1), -1)
             cells = cells[..., None] * size + across
         kept: tuple[int, ...] = cells.shape[1:]
@@ -91,7 +104,7 @@ class Passes:
         if expression.function == ":":
             return _fixed(self._sequence(expression)[0].reshape(self.count, -1))
         if expression.function not in FUNCTIONS:
-            raise BugsError(f"the function {expression.function}() cannot be evaluated")
+            raise Unsupported(f"mhirt cannot evaluate {expression.function}()")
         function, reads_before = FUNCTIONS[expression.function], len(reads)
         arguments = [self.compile(part, shapes, reads) for part in expression.arguments]
 
@@ -104,13 +117,41 @@ class Passes:
         name = variable.name
         if name in self.counters:
             return _fixed(self.counters[name])
-        if name in shapes:
-            cells = self.cells(variable, shapes[name])
-            reads.append((name, cells))
-            return lambda values: values[name].take(cells)
+        if name not in self.data and name not in shapes:
+            raise Unsupported(f"mhirt needs to know the size or value of {name} in advance")
+        if names_of(*variable.indices) - self.counters.keys() - self.data.keys():
+            return self._compile_lookup(variable, shapes, reads)
         if name in self.data:
             return _fixed(self.data[name].take(self.cells(variable, self.data[name].shape)))
-        raise BugsError(f"{name} is not defined, or is used as an index without being data")
+        cells = self.cells(variable, shapes[name])
+        reads.append((name, cells))
+        return lambda values: values[name].take(cells)
+
+    def _compile_lookup(self, variable: Variable, shapes: Shapes, reads: list[Read]) -> Compiled:
+        """A variable with an index that is known only at run time, such as a latent class."""
+        name, known = variable.name, self.counters.keys() | self.data.keys()
+        shape = self.data[name].shape if name in self.data else shapes[name]
+        moving = {axis: i for axis, i in enumerate(variable.indices) if i and names_of(i) - known}
+
+        def cells_with(filler: Expression | None) -> Ints:
+            indices = (filler if axis in moving else i for axis, i in enumerate(variable.indices))
+            return self.cells(replace(variable, indices=tuple(indices)), shape)
+
+        first = cells_with(Number(1))
+        indices = {axis: self.compile(index, shapes, reads) for axis, index in moving.items()}
+        if name not in self.data:
+            reads.append((name, cells_with(None)))
+
+        def look_up(values: Values) -> Floats:
+            cells = first.T
+            for axis, index in indices.items():
+                position = index(values).astype(np.intp) - 1
+                if position.ndim > 1 or not 0 <= position.min() <= position.max() < shape[axis]:
+                    raise Unsupported(f"mhirt cannot follow the index of {show(variable)}")
+                cells = cells + position * np.prod(shape[axis + 1 :], dtype=np.intp)
+            return (self.data if name in self.data else values)[name].take(cells.T)
+
+        return look_up
 
     def _sequence(self, expression: Expression) -> tuple[Floats, Ints]:
         """Every pass's elements end to end, and how many each pass has."""

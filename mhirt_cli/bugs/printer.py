@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mhirt_cli.bugs.source import marked
 from mhirt_cli.bugs.syntax import (
     Assignment,
     Expression,
@@ -12,11 +13,11 @@ from mhirt_cli.bugs.syntax import (
     Variable,
 )
 
-_SIGN, _RANGE, _POWER, _ATOM = 5, 6, 7, 8
+_COMPARISON, _SPECIAL, _RANGE, _SIGN, _POWER, _ATOM = 2, 5, 6, 7, 8, 9
 _PRECEDENCE = {
     "||": 0,
     "&&": 1,
-    **dict.fromkeys(["<", "<=", ">", ">=", "==", "!="], 2),
+    **dict.fromkeys(["<", "<=", ">", ">=", "==", "!="], _COMPARISON),
     **dict.fromkeys("+-", 3),
     **dict.fromkeys("*/", 4),
     ":": _RANGE,
@@ -25,6 +26,7 @@ _PRECEDENCE = {
 
 
 def show_statements(statements: Statements) -> str:
+    """Marked text, for `Source.of_marked`."""
     return "\n".join(_lines(statements))
 
 
@@ -51,11 +53,11 @@ def _lines(statements: Statements) -> Iterator[str]:
     for statement in statements:
         yield from statement.comments
         if isinstance(statement, Loop):
-            yield f"for ({statement.counter} in {show(statement.over)}) {{"
+            yield marked(f"for ({statement.counter} in {show(statement.over)}) {{", statement.place)
             yield from ("  " + line for line in _lines(statement.body))
             yield "}"
         else:
-            yield show_relation(statement)
+            yield marked(show_relation(statement), statement.place)
 
 
 def _text(expression: Expression) -> tuple[str, int]:
@@ -65,13 +67,13 @@ def _text(expression: Expression) -> tuple[str, int]:
         indices = ", ".join(map(show, expression.indices))
         return expression.name + (f"[{indices}]" if expression.indices else ""), _ATOM
     function, arguments = expression.function, expression.arguments
-    if function not in _PRECEDENCE:
+    if function[0].isalpha():
         return f"{function}({', '.join(map(show, arguments))})", _ATOM
     if len(arguments) == 1:
         return function + show(arguments[0], _POWER), _SIGN
-    precedence = _PRECEDENCE[function]
+    precedence = _PRECEDENCE.get(function, _SPECIAL)
     if precedence >= _RANGE:
         return function.join(show(argument, _ATOM) for argument in arguments), precedence
-    chains = function in "+-*/"
+    chains = precedence != _COMPARISON
     left = show(arguments[0], precedence if chains else precedence + 1)
     return f"{left} {function} {show(arguments[1], precedence + 1)}", precedence

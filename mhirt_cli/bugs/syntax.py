@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from mhirt_cli.errors import InputError
 
 
 class BugsError(InputError):
-    """BUGS text that cannot be parsed or evaluated."""
+    """A mistake in BUGS text."""
+
+
+class Unsupported(BugsError):
+    """BUGS that JAGS may well run, but from which mhirt cannot derive what was asked."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,10 @@ type Expression = Number | Variable | Call
 
 @dataclass(frozen=True, kw_only=True)
 class Located:
-    line: int = 0
-    comments: tuple[str, ...] = ()
+    """Two statements are equal if they say the same, wherever they stand."""
+
+    place: str = field(default="", compare=False)
+    comments: tuple[str, ...] = field(default=(), compare=False)
     """The comment lines above the statement, each with its `#`."""
 
 
@@ -86,6 +92,19 @@ def relations(
             yield statement, loops
 
 
+def definitions(statements: Statements) -> dict[str, list[tuple[Relation, Loops]]]:
+    """The relations of each variable, in the order of the text."""
+    found: dict[str, list[tuple[Relation, Loops]]] = {}
+    for relation, loops in relations(statements):
+        found.setdefault(relation.target.name, []).append((relation, loops))
+    return found
+
+
+def meaning(found: Iterable[tuple[Relation, Loops]]) -> set[tuple[Relation, Loops]]:
+    """Relations in a form that is equal if they say the same, whatever shares their loops."""
+    return {(r, tuple(replace(loop, body=()) for loop in loops)) for r, loops in found}
+
+
 def subexpressions(expression: Expression | None) -> Iterator[Expression]:
     if expression is None:
         return
@@ -105,19 +124,21 @@ def right_side(relation: Relation) -> Iterator[Expression]:
             yield from subexpressions(part)
 
 
-def names_read(relation: Relation) -> set[str]:
-    return {part.name for part in right_side(relation) if isinstance(part, Variable)}
+def names_of(*expressions: Expression | None) -> set[str]:
+    parts = (part for expression in expressions for part in subexpressions(expression))
+    return {part.name for part in parts if isinstance(part, Variable)}
+
+
+def names_in(relation: Relation, loops: Loops) -> set[str]:
+    """The variables that a relation and its loops read, loop counters excepted."""
+    names = names_of(*relation.target.indices, *right_side(relation), *(x.over for x in loops))
+    return names - {loop.counter for loop in loops}
 
 
 def names_used(statements: Statements) -> set[str]:
     """Every variable that the statements define or read, loop counters excepted."""
-    names: set[str] = set()
-    for relation, loops in relations(statements):
-        parts = [*subexpressions(relation.target), *right_side(relation)]
-        parts += [part for loop in loops for part in subexpressions(loop.over)]
-        counters = {loop.counter for loop in loops}
-        names |= {part.name for part in parts if isinstance(part, Variable)} - counters
-    return names
+    found = relations(statements)
+    return {name for r, loops in found for name in (r.target.name, *names_in(r, loops))}
 
 
 def replace_relations(
@@ -133,14 +154,19 @@ def replace_relations(
     return tuple(result)
 
 
+def only(statements: Statements, names: Container[str]) -> Statements:
+    """The relations that define these variables, in their loops."""
+    return replace_relations(statements, lambda r: [r] if r.target.name in names else [])
+
+
 def rename[Node: (Statement, Expression | None)](node: Node, names: Mapping[str, str]) -> Node:
     """A copy of a statement or expression with variables renamed."""
     changes: dict[str, object] = {}
-    for field, value in vars(node).items() if node else ():
-        if isinstance(node, Variable) and field == "name":
-            changes[field] = names.get(value, value)
+    for key, value in vars(node).items() if node else ():
+        if key in ("name", "counter"):
+            changes[key] = names.get(value, value)
         elif isinstance(value, Variable | Call):
-            changes[field] = rename(value, names)
-        elif field in ("indices", "arguments", "body"):
-            changes[field] = tuple(rename(part, names) for part in value)
+            changes[key] = rename(value, names)
+        elif key in ("indices", "arguments", "body"):
+            changes[key] = tuple(rename(part, names) for part in value)
     return replace(node, **changes) if changes else node  # type: ignore[arg-type,type-var]

@@ -18,10 +18,10 @@ class Moments:
     """Covariance of each item's score with its trait, in units of the trait's total SD."""
 
 
-def moments(responses: Responses, cluster_of_person: Ints | None) -> Moments:
+def moments(responses: Responses, score: Floats, cluster_of_person: Ints | None) -> Moments:
     """Averages products of standardised scores over pairs of responses that share a person,
     or that share only a cluster."""
-    centred = responses.score - responses.item_means(responses.score)[responses.item]
+    centred = score - responses.item_means(score)[responses.item]
     item_sd = np.sqrt(responses.item_means(centred**2))
     z = centred / np.maximum(item_sd, 1e-6)[responses.item]
     sums, counts = responses.totals(z), responses.answered

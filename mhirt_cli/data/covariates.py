@@ -24,25 +24,29 @@ class Design:
     """How many of the user's units make one unit of each column."""
 
 
-def person_design(table: Table, covariates: dict[str, Covariate]) -> Design:
+def design_of(table: Table, covariates: dict[str, Covariate], key: str = "covariates") -> Design:
+    """One row for each row of the table."""
     columns: dict[str, Floats] = {}
     for name, options in covariates.items():
-        read = _read(table, name, options, "covariates")
-        _require_complete(table, name, read)
-        columns |= read
+        columns |= read_complete(table, name, options, key)
     return _standardised(columns, np.arange(len(table)))
+
+
+def source_column(covariate: str, table: Table) -> str:
+    """The column behind a cluster covariate, which may be mean(COLUMN)."""
+    averaged = None if covariate in table.columns else re.fullmatch(r"mean\((.+)\)", covariate)
+    return averaged[1].strip() if averaged else covariate
 
 
 def cluster_design(table: Table, covariates: dict[str, Covariate], clusters: Clusters) -> Design:
     key = f"clusters.{clusters.name}.covariates"
     columns: dict[str, Floats] = {}
     for name, options in covariates.items():
-        averaged = None if name in table.columns else re.fullmatch(r"mean\((.+)\)", name)
-        source = averaged[1].strip() if averaged else name
-        read = _read(table, source, options, key)
-        if not averaged:
-            _require_complete(table, name, read)
-        for label, values in read.items():
+        source = source_column(name, table)
+        averaged = source != name
+        for label, values in (_read if averaged else read_complete)(
+            table, source, options, key
+        ).items():
             if averaged:
                 columns[f"mean({label})"] = _cluster_means(values, clusters, f"{key}: {name}")
             else:
@@ -93,13 +97,15 @@ def _level(value: str) -> str:
     return value.casefold() if number is None else f"{number:.15g}"
 
 
-def _require_complete(table: Table, name: str, columns: dict[str, Floats]) -> None:
+def read_complete(table: Table, name: str, options: Covariate, key: str) -> dict[str, Floats]:
+    columns = _read(table, name, options, key)
     if len(rows := np.flatnonzero(np.isnan(next(iter(columns.values()))))):
         raise InputError(
             f"{table.where(name, rows[0])} is missing ({len(rows)} of {len(table)} rows are). "
-            "A covariate needs a value for every person: fill them in, remove those rows, or "
-            "leave the covariate out."
+            f"{key} needs a value in every row: fill them in, remove those rows, or leave the "
+            "column out."
         )
+    return columns
 
 
 def _cluster_means(values: Floats, clusters: Clusters, key: str) -> Floats:
@@ -132,7 +138,7 @@ def _standardised(columns: dict[str, Floats], row_of_person: Ints) -> Design:
     for k, (name, values) in enumerate(columns.items()):
         per_person = values[row_of_person]
         if np.ptp(values) <= 1e-12 * np.abs(values).max():
-            raise InputError(f"The covariate '{name}' is the same for everyone. Leave it out.")
+            raise InputError(f"The covariate '{name}' is the same in every row. Leave it out.")
         units[k] = np.ptp(values) if len(np.unique(values)) == 2 else per_person.std()
         matrix[:, k] = (values - per_person.mean()) / units[k]
     return Design(list(columns), matrix, units)

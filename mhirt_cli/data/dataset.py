@@ -8,7 +8,14 @@ import pandas as pd
 
 from mhirt_cli.arrays import Floats
 from mhirt_cli.data.clusters import Clusters, read_clusters
-from mhirt_cli.data.covariates import Design, cluster_design, person_design, require_independent
+from mhirt_cli.data.covariates import (
+    Design,
+    cluster_design,
+    design_of,
+    require_independent,
+    source_column,
+)
+from mhirt_cli.data.layout import Layout
 from mhirt_cli.data.scoring import MAX_CATEGORIES, ItemCodes, infer_scales, read_codes
 from mhirt_cli.data.selection import ItemFinder
 from mhirt_cli.data.table import Table, read_table
@@ -38,13 +45,14 @@ class Item:
 
     @property
     def scores(self) -> Floats:
-        """One score per person; NaN where there is no response."""
+        """One score for each of its rows in the data; NaN where there is no response."""
         return self.source.scores(self.scale, self.reverse)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    ids: pd.Series
+    layout: Layout
+    item_table: Table | None
     traits: list[str]
     """The first-order traits."""
     items: list[Item]
@@ -52,7 +60,11 @@ class Dataset:
     designs: dict[str, Design]
     """Person covariates under "W" and cluster covariates under "Z", where there are any."""
     unused_items: list[str]
-    """Those in the item table that no trait selects."""
+    """Those in the item table, or in long data, that no trait selects."""
+
+    @property
+    def ids(self) -> pd.Series:
+        return self.layout.ids
 
     def covariates_per_person(self) -> Floats:
         columns = [np.empty((len(self.ids), 0))]
@@ -68,37 +80,41 @@ class Dataset:
 
 def load_dataset(spec: Spec) -> Dataset:
     table = read_table(spec.data.file, spec.data.encoding, "data.file")
+    return make_dataset(spec, table, read_item_table(spec))
+
+
+def make_dataset(spec: Spec, table: Table, item_table: Table | None) -> Dataset:
     if spec.data.id or spec.clusters or spec.covariates:
         # Otherwise a blank row is a person who answered nothing.
         table = table.without_blank_rows()
-    if spec.data.id:
-        ids = table.unique_column(spec.data.id, "data.id").reset_index(drop=True)
-    else:
-        ids = pd.Series(np.arange(1, len(table) + 1).astype(str), name="row")
+    layout = Layout.of(table, spec.data)
     traits = [name for name, trait in spec.traits.items() if trait.items]
-    finder = ItemFinder(table, _read_item_table(spec))
-    items = _read_items(spec, finder, traits)
-    used = {item.name for item in items}
-    designs = {"W": person_design(table, spec.covariates)}
+    finder = ItemFinder(layout.item_names, layout.what, item_table)
+    items = _read_items(spec, layout, finder, traits)
+    designs = {"W": design_of(layout.persons(spec.covariates, "covariates"), spec.covariates)}
     clusters = None
     for name, level in spec.clusters.items():
-        clusters = read_clusters(table, name, level.id)
-        designs["Z"] = cluster_design(table, level.covariates, clusters)
+        columns = [*level.id, *(source_column(c, table) for c in level.covariates)]
+        persons = layout.persons(columns, f"clusters.{name}")
+        clusters = read_clusters(persons, name, level.id)
+        designs["Z"] = cluster_design(persons, level.covariates, clusters)
     designs = {level: design for level, design in designs.items() if design.names}
-    unused = [name for name in finder.listed() if name not in used]
-    dataset = Dataset(ids, traits, items, clusters, designs, unused)
+    used = {item.name for item in items}
+    known = dict.fromkeys([*finder.listed(), *(layout.item_names if spec.data.long else ())])
+    unused = [name for name in known if name not in used]
+    dataset = Dataset(layout, item_table, traits, items, clusters, designs, unused)
     require_independent(dataset.covariate_names, dataset.covariates_per_person())
     return dataset
 
 
-def _read_item_table(spec: Spec) -> Table | None:
+def read_item_table(spec: Spec) -> Table | None:
     if not (path := spec.data.item_table):
         return None
     return read_table(path, spec.data.encoding, "data.item_table").without_blank_rows()
 
 
-def _read_items(spec: Spec, finder: ItemFinder, traits: list[str]) -> list[Item]:
-    rules, table = spec.data, finder.data
+def _read_items(spec: Spec, layout: Layout, finder: ItemFinder, traits: list[str]) -> list[Item]:
+    rules = spec.data
     selected = [finder.select(spec.traits[t].items or [], f"traits.{t}.items") for t in traits]
     names = [name for group in selected for name in group]
     _require_only_items(spec, names)
@@ -118,9 +134,9 @@ def _read_items(spec: Spec, finder: ItemFinder, traits: list[str]) -> list[Item]
     items = []
     for index, (trait, group) in enumerate(zip(traits, selected, strict=True)):
         key = f"traits.{trait}.items"
-        if len(group) < 2:
+        columns = [read_codes(n, layout.answers(n, key), keys.get(n), rules, key) for n in group]
+        if len(group) < 2 and np.bincount(layout.person[columns[0].answers.rows]).max() < 2:
             raise InputError(f"{key}: one item, '{group[0]}', cannot measure a trait. Add more.")
-        columns = [read_codes(table, name, keys.get(name), rules, key) for name in group]
         scales = declared | infer_scales([c for c in columns if c.name not in declared])
         for column in columns:
             name = column.name
@@ -142,7 +158,7 @@ def _require_only_items(spec: Spec, names: list[str]) -> None:
     others = [spec.data.id, *spec.covariates]
     for level in spec.clusters.values():
         others += [*level.id, *level.covariates]
-    if both := [name for name in names if name in others]:
+    if both := [name for name in names if name in others and not spec.data.long]:
         raise InputError(
             f"traits: {listing(both)} selected as an item, but also an id or a covariate. "
             "Narrow the selection."

@@ -6,34 +6,44 @@ from functools import cached_property
 import numpy as np
 
 from mhirt_cli.arrays import Bools, Floats, Ints, group_means, group_sums
-from mhirt_cli.data.dataset import Item
+from mhirt_cli.data.dataset import Dataset, Item
 
 
 @dataclass(frozen=True)
 class Responses:
-    """One element per response in `person`, `item` and `score`, all counted from 0."""
+    """One element per response in `person`, `item`, `score` and `row`, all counted from 0."""
 
     person: Ints
     item: Ints
     score: Ints
+    row: Ints
+    """Its row of the data file."""
     trait_of_item: Ints
     categories_of_item: Ints
     shape: tuple[int, int]
     """Persons by first-order traits."""
 
     @classmethod
-    def of(cls, groups: list[list[Item]], shape: tuple[int, int]) -> "Responses":
+    def of(cls, groups: list[list[Item]], dataset: Dataset) -> "Responses":
         """Group by group, and person by person within each group."""
         items: list[Item] = []
         parts = []
         for group in groups:
-            scores = np.column_stack([item.scores for item in group])
-            person, item = np.nonzero(~np.isnan(scores))
-            parts.append([person, item + len(items), scores[person, item].astype(np.intp)])
-            items += group
-        person, item, score = np.concatenate(parts, axis=1)
+            columns = []
+            for member in group:
+                scores = member.scores
+                given = ~np.isnan(scores)
+                rows = member.source.answers.rows[given]
+                index = np.full(len(rows), len(items))
+                columns.append([dataset.layout.person[rows], index, scores[given], rows])
+                items.append(member)
+            joined = np.concatenate(columns, axis=1).astype(np.intp)
+            parts.append(joined[:, joined[0].argsort(kind="stable")])
+        person, item, score, row = np.concatenate(parts, axis=1)
         traits = np.array([item.trait for item in items])
-        return cls(person, item, score, traits, np.array([len(i.scale) for i in items]), shape)
+        categories = np.array([len(item.scale) for item in items])
+        shape = (len(dataset.ids), len(dataset.traits))
+        return cls(person, item, score, row, traits, categories, shape)
 
     def __len__(self) -> int:
         return len(self.score)

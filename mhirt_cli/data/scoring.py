@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from mhirt_cli.arrays import Bools, Floats
-from mhirt_cli.data.table import BLANKS, Table
+from mhirt_cli.data.layout import Answers
+from mhirt_cli.data.table import BLANKS
 from mhirt_cli.errors import InputError, listing
 from mhirt_cli.spec.fields import Code, as_number
 from mhirt_cli.spec.schema import Data
@@ -18,10 +19,10 @@ _DECLARE = "List it under `data.missing` or `data.wrong`, or map it under `data.
 
 @dataclass(frozen=True)
 class ItemCodes:
-    """One column after keys and recoding: whole numbers, NaN if missing, -inf if `wrong`."""
+    """One item after keys and recoding: whole numbers, NaN if missing, -inf if `wrong`."""
 
-    table: Table
     name: str
+    answers: Answers
     codes: Floats
 
     @property
@@ -30,8 +31,8 @@ class ItemCodes:
 
     def cite(self, rows: Bools) -> str:
         """Where the first of these rows is, and what the file has there."""
-        row = int(rows.argmax())
-        return f"{self.table.where(self.name, row)} holds '{self.table.cells[self.name].iloc[row]}'"
+        row, table, column = int(rows.argmax()), self.answers.table, self.answers.column
+        return f"{table.where(column, row)} holds '{table.cells[column].iloc[row]}'"
 
     def scores(self, scale: range, reverse: bool) -> Floats:
         outside = np.isfinite(self.codes) & ((self.codes < scale[0]) | (self.codes > scale[-1]))
@@ -43,10 +44,12 @@ class ItemCodes:
         return np.where(self.codes == _WRONG, 0, scores)
 
 
-def read_codes(table: Table, name: str, key: str | None, rules: Data, spec_key: str) -> ItemCodes:
-    positions, values = table.distinct(name, spec_key)
-    meanings = [_meaning(value, key, rules) for value in values]
-    item = ItemCodes(table, name, np.array(meanings, dtype=np.float64)[positions])
+def read_codes(
+    name: str, answers: Answers, key: str | None, rules: Data, spec_key: str
+) -> ItemCodes:
+    positions, values = answers.table.distinct(answers.column, spec_key)
+    meanings = [meaning(value, key, rules) for value in values]
+    item = ItemCodes(name, answers, np.array(meanings, dtype=np.float64)[positions])
     if None in meanings:
         cited = item.cite(positions == meanings.index(None))
         raise InputError(
@@ -63,7 +66,8 @@ def read_codes(table: Table, name: str, key: str | None, rules: Data, spec_key: 
     return item
 
 
-def _meaning(value: str, key: str | None, rules: Data) -> float | None:
+def meaning(value: str, key: str | None, rules: Data) -> float | None:
+    """What one cell counts as, in the terms of `ItemCodes`; None if nothing explains it."""
     if value in BLANKS or any(code.matches(value) for code in rules.missing):
         return np.nan
     if any(code.matches(value) for code in rules.wrong):

@@ -1,4 +1,4 @@
-"""Which columns of the data file a spec's item selections mean."""
+"""Which items a spec's selections mean."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,12 +6,16 @@ from fnmatch import fnmatchcase
 
 from mhirt_cli.data.table import BLANKS, Table
 from mhirt_cli.errors import InputError, listing, suggestion
-from mhirt_cli.spec.schema import CategoryRule, ItemSelection, ModelRule
+from mhirt_cli.spec.fields import ItemSelection
+from mhirt_cli.spec.schema import CategoryRule, ModelRule
 
 
 @dataclass(frozen=True)
 class ItemFinder:
-    data: Table
+    names: list[str]
+    """The possible items, in the order of the data."""
+    what: str
+    """What they are, as in "column of pupils.csv"."""
     item_table: Table | None
 
     def select(self, selection: ItemSelection, key: str) -> list[str]:
@@ -44,23 +48,28 @@ class ItemFinder:
         return list(self.item_table.unique_column("item", "data.item_table"))
 
     def _named(self, entry: str, key: str) -> list[str]:
-        columns = self.data.columns
+        columns = self.names
         if entry in columns:
             return [entry]
         if ".." in entry:
             first, last = (self._position(end.strip(), key) for end in entry.split("..", 1))
             if first > last:
-                raise InputError(f"{key}: {entry} runs against the column order. Swap its ends.")
+                raise InputError(
+                    f"{key}: {entry} runs against the order in the data. Swap its ends."
+                )
             return columns[first : last + 1]
         if matches := [name for name in columns if fnmatchcase(name, entry)]:
             return matches
-        raise InputError(
-            f"{key}: no column of {self.data.path} matches '{entry}'. {suggestion(entry, columns)}"
-        )
+        raise self._unmatched(entry, key)
 
     def _position(self, name: str, key: str) -> int:
-        self.data.column(name, key)
-        return self.data.columns.index(name)
+        if name not in self.names:
+            raise self._unmatched(name, key)
+        return self.names.index(name)
+
+    def _unmatched(self, entry: str, key: str) -> InputError:
+        advice = suggestion(entry, self.names)
+        return InputError(f"{key}: no {self.what} matches '{entry}'. {advice}")
 
     def _matching(self, wanted: dict[str, list[str]], key: str) -> list[str]:
         if not self.item_table:

@@ -79,6 +79,23 @@ class Table:
     def where(self, column: str, row: int | np.intp) -> str:
         return f"{self.path}, line {self.cells.index[int(row)]}, column '{column}'"
 
+    def rows(self, rows: Ints) -> "Table":
+        return Table(self.path, self.cells.iloc[rows], self.delimiter)
+
+    def one_row_each(self, group: Ints, columns: list[str], of: str, key: str) -> "Table":
+        """The first row of each group, whose other rows must agree with it in these columns."""
+        first = np.unique(group, return_index=True)[1]
+        for name in columns:
+            values = self.column(name, key).to_numpy()
+            if len(rows := np.flatnonzero(values != values[first][group])):
+                earlier = first[group[rows[0]]]
+                raise InputError(
+                    f"{self.where(name, rows[0])} holds '{values[rows[0]]}', but line "
+                    f"{self.cells.index[earlier]} has '{values[earlier]}' for the same {of}. "
+                    f"{key} needs one value per {of}."
+                )
+        return self.rows(first)
+
     def without_blank_rows(self) -> "Table":
         return Table(self.path, self.cells[(self.cells != "").any(axis=1)], self.delimiter)
 

@@ -9,8 +9,10 @@ from mhirt_cli.analysis.convergence import Convergence, assess
 from mhirt_cli.arrays import Values
 from mhirt_cli.engines.pool import open_pool
 from mhirt_cli.engines.worker import Engine, Task
+from mhirt_cli.errors import MhirtError
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.parameters import reported_parameters, traced_variables
+from mhirt_cli.model.parameters import reported_parameters
+from mhirt_cli.model.recording import Recording
 from mhirt_cli.run.draws import MOST_THINNED, Draws
 from mhirt_cli.spec.schema import Sampling
 
@@ -25,9 +27,16 @@ class Progress(Protocol):
 
 
 def sample(model: Model, engine: Engine, settings: Sampling, progress: Progress) -> Draws:
+    try:
+        return _sample(model, engine, settings, progress)
+    except MhirtError as error:
+        raise engine.explain(error) from None
+
+
+def _sample(model: Model, engine: Engine, settings: Sampling, progress: Progress) -> Draws:
     chains, limit = settings.chains, settings.iterations or settings.max_iterations
     kept = math.ceil(MOST_THINNED / chains)
-    tasks = [Task(chain, model.evaluator, traced_variables(model), kept) for chain in engine.chains]
+    tasks = [Task(chain, model.evaluator, Recording.of(model), kept) for chain in engine.chains]
 
     def expect(draws: int, status: str, firm: bool = bool(settings.iterations)) -> None:
         progress.expect(chains * (settings.burn_in + draws), status, firm)
@@ -50,7 +59,7 @@ def sample(model: Model, engine: Engine, settings: Sampling, progress: Progress)
             length = min(_next_check(length, needed), limit)
             expect(min(max(needed, length), limit), convergence.status, firm=True)
         records, seconds = zip(*pool.ask("finish"), strict=True)
-    worst = max(facts, key=lambda chain: chain["deviance_error"])
+    worst = max(facts, key=lambda chain: chain["deviance_error"] or 0)
     return Draws.gather(traces, list(records), engine.about | worst | {"cpu_seconds": sum(seconds)})
 
 

@@ -12,8 +12,9 @@ import numpy as np
 
 from mhirt_cli.arrays import Values
 from mhirt_cli.errors import MhirtError
-from mhirt_cli.model.build import Evaluator
-from mhirt_cli.run.draws import LATENT_VARIABLES, LatentRecord
+from mhirt_cli.model.evaluator import Evaluator
+from mhirt_cli.model.recording import Recording
+from mhirt_cli.run.draws import LatentRecord
 
 _SECONDS_BETWEEN_TICKS = 0.25
 
@@ -37,13 +38,15 @@ class Engine:
     about: dict[str, object]
     files: dict[str, str]
     """Text for the run folder, by path."""
+    explain: Callable[[MhirtError], MhirtError]
+    """Restates a chain's failure in the user's terms."""
 
 
 @dataclass(frozen=True)
 class Task:
     make_chain: Callable[[Evaluator], Chain]
     evaluator: Evaluator
-    traced: list[str]
+    recording: Recording
     thinned_draws: int
 
 
@@ -60,7 +63,7 @@ class Worker:
     def __init__(self, task: Task, on_tick: Callable[[Tick], None]) -> None:
         self._task, self._on_tick = task, on_tick
         self._chain = task.make_chain(task.evaluator)
-        self._latent = LatentRecord(task.thinned_draws)
+        self._latent = LatentRecord(task.thinned_draws, task.recording.thinned)
 
     def warm_up(self, iterations: int) -> dict[str, object]:
         for _ in self._counted(iterations):
@@ -68,16 +71,15 @@ class Worker:
         return self._chain.end_warm_up()
 
     def sample(self, iterations: int) -> Values:
-        evaluator, traced = self._task.evaluator, self._task.traced
-        shapes = evaluator.program.shapes
-        latent = [name for name in LATENT_VARIABLES if name in shapes]
+        evaluator, recording = self._task.evaluator, self._task.recording
+        shapes, traced, latent = evaluator.program.shapes, recording.traced, recording.averaged
         traces = {name: np.empty((iterations, *shapes[name])) for name in traced}
         deviance = np.empty(iterations)
         for draw in self._counted(iterations):
             values = evaluator.program.evaluate(self._chain.draw(), traced + latent)
             for name, trace in traces.items():
                 trace[draw] = values[name]
-            deviance[draw] = evaluator.deviance(values)
+            deviance[draw] = np.nan if evaluator.obstacle else evaluator.deviance(values)
             self._latent.add({name: values[name] for name in latent})
         return traces | {"deviance": deviance}
 

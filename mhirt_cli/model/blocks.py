@@ -1,56 +1,34 @@
 """Items grouped by item model. Each group is a block of BUGS with its own data."""
 
-from collections import Counter
+import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from pathlib import PurePath
 
 import numpy as np
 
 from mhirt_cli.arrays import Ints, Values
-from mhirt_cli.bugs.parser import parse
-from mhirt_cli.bugs.printer import show
-from mhirt_cli.bugs.syntax import (
-    Loop,
-    Relation,
-    Statements,
-    Variable,
-    names_used,
-    rename,
-    replace_relations,
-)
 from mhirt_cli.data.dataset import Dataset, Item
 from mhirt_cli.data.responses import Responses
-from mhirt_cli.errors import InputError, listing, suggestion
-from mhirt_cli.model.item_priors import with_priors
-from mhirt_cli.model.item_template import ItemParameter, ItemTemplate
-from mhirt_cli.model.templates import item_models, render
-from mhirt_cli.spec.priors import Priors
+from mhirt_cli.errors import InputError
+
+BLOCK_DATA = ("I", "R", "K", "trait", "person", "item", "y", "anchored")
+OWN = "_own"
+"""Ends the name of a template's variable if the structure has one of that name."""
 
 
 @dataclass(frozen=True)
 class Block:
     model: str
-    template: ItemTemplate
+    """As the spec names it."""
     items: list[Item]
     first_item: int
     """How many items the earlier blocks hold."""
     suffix: str
     """Keeps this block's variables apart from those of other blocks."""
-    shared: frozenset[str]
-    """Parameters of a trait that this block has in common with another."""
 
-    def name(self, variable: str) -> str:
-        """The name in the whole model of one of the template's variables."""
-        if variable in self.shared:
-            return f"{variable}_shared"
-        return variable if variable in ("V", "theta1") else variable + self.suffix
-
-    @cached_property
-    def parameters(self) -> list[ItemParameter]:
-        return [
-            replace(p, variable=self.name(p.variable), random=self.name(p.random))
-            for p in self.template.parameters
-        ]
+    @property
+    def outcome(self) -> str:
+        return "y" + self.suffix
 
     @property
     def traits(self) -> list[int]:
@@ -64,108 +42,75 @@ class Block:
         items = self.item_range
         return np.flatnonzero((responses.item >= items.start) & (responses.item < items.stop))
 
-    def statements(self) -> Statements:
-        link = parse(render("structure/responses"))
-        names = {name: self.name(name) for name in names_used(self.template.statements + link)}
-        own = self.template.placed(names, self.name("traits") if self.suffix else None)
-        heading = own[0].comments
-        shared = {self.name(name) for name in self.shared}
-        own = (replace(own[0], comments=()), *own[1:])
-        own = replace_relations(own, lambda r: [] if r.target.name in shared else [r])
-        return (replace(own[0], comments=heading), *own[1:], *(rename(s, names) for s in link))
-
-    def data(self, responses: Responses) -> Values:
+    def data(self, responses: Responses, lowest: int) -> Values:
+        """`lowest` is the value that stands for the first category."""
         rows = self.rows(responses)
-        per_trait = np.zeros(responses.shape[1])
-        per_trait[[item.trait for item in self.items]] = [len(item.scale) for item in self.items]
         data = {
             "I": len(self.items),
             "R": len(rows),
             "K": responses.categories_of_item[self.item_range],
-            "K_trait": per_trait,
-            "traits": np.add(self.traits, 1),
             "trait": responses.trait_of_item[self.item_range] + 1,
             "person": responses.person[rows] + 1,
             "item": responses.item[rows] - self.first_item + 1,
-            "y": responses.score[rows] + self.template.outcome.lowest,
+            "y": responses.score[rows] + lowest,
         }
-        return {self.name(name): np.asarray(value, np.float64) for name, value in data.items()}
+        return {name + self.suffix: np.asarray(value, np.float64) for name, value in data.items()}
 
 
-def make_blocks(dataset: Dataset, priors: Priors) -> list[Block]:
+def make_blocks(dataset: Dataset) -> list[Block]:
     groups: dict[str, list[Item]] = {}
     for item in dataset.items:
-        groups.setdefault(item.model.lower(), []).append(item)
-    templates = {model: with_priors(_load(model), priors) for model in groups}
-    parameters = [p for template in templates.values() for p in template.parameters]
-    known = [parameter.label for parameter in parameters]
-    for name in priors.of_items:
-        if name not in known:
-            choices = [*known, *Priors.model_fields]
-            raise InputError(f"priors: the model has no '{name}'. {suggestion(name, choices)}")
-    uses = Counter(p.random for p in parameters if p.level == "trait")
-
+        groups.setdefault(item.model if "." in item.model else item.model.lower(), []).append(item)
     blocks: list[Block] = []
-    for model, template in templates.items():
-        items = groups[model]
-        if template.response.distribution.function == "dbern":
-            _require_binary(items, model)
-        if "K_trait" in names_used(template.statements):
-            items = _on_common_scales(items, model)
-        shared = {
-            p.random for p in template.parameters if p.level == "trait" and uses[p.random] > 1
-        }
-        suffix = f"_{model}" if len(groups) > 1 else ""
+    for model, items in groups.items():
+        suffix = "_" + re.sub(r"[^A-Za-z0-9]+", "_", PurePath(model).name.split(".")[0])
+        while suffix in (OWN, "_raw", "_trait", *(block.suffix for block in blocks)):
+            suffix += "2"
         first_item = sum(len(block.items) for block in blocks)
-        blocks.append(Block(model, template, items, first_item, suffix, frozenset(shared)))
+        blocks.append(Block(model, items, first_item, suffix if len(groups) > 1 else ""))
     return blocks
 
 
-def shared_parameters(blocks: list[Block]) -> tuple[Statements, Values]:
-    """One prior for each parameter that several blocks share, and the traits that have it."""
-    loops, data = [], {}
-    for name in sorted({name for block in blocks for name in block.shared}):
-        users = [block for block in blocks if name in block.shared]
-        variable = users[0].name(name)
-        prior: Relation = users[0].template.draws[name]
-        traits = f"traits_{variable}"
-        data[traits] = np.unique([trait + 1.0 for block in users for trait in block.traits])
-        comment = f"# One {name} per trait, shared by {listing(block.model for block in users)}."
-        body = (rename(prior, {name: variable}),)
-        counter = show(prior.target.indices[0])
-        loops.append(Loop(counter, Variable(traits), body, comments=(comment,)))
-    return tuple(loops), data
+def split_name(variable: str, blocks: list[Block]) -> tuple[str, str]:
+    """A variable's name in its template, and what was added to it."""
+    endings = sorted([OWN, *(block.suffix for block in blocks)], key=len, reverse=True)
+    ending = next((ending for ending in endings if variable.endswith(ending)), "")
+    return variable.removesuffix(ending), ending
 
 
-def _load(model: str) -> ItemTemplate:
-    if model not in item_models():
-        raise InputError(f"item_model: '{model}' is unknown. {suggestion(model, item_models())}")
-    return ItemTemplate(parse(render(f"items/{model}")))
+def block_of(variable: str, blocks: list[Block]) -> Block | None:
+    ending = split_name(variable, blocks)[1]
+    return next((block for block in blocks if block.suffix in (ending, "")), None)
 
 
-def _require_binary(items: list[Item], model: str) -> None:
-    for item in items:
+def require_binary(block: Block) -> None:
+    for item in block.items:
         if len(item.scale) > 2:
             raise InputError(
-                f"item_model: {model} is for items with two categories, but '{item.name}' has "
-                f"the codes {item.scale[0]}..{item.scale[-1]} "
+                f"item_model: {block.model} is for items with two categories, but '{item.name}' "
+                f"has the codes {item.scale[0]}..{item.scale[-1]} "
                 f"({item.source.cite(item.source.codes == item.source.used[-1])}). Give it a "
                 "model for ordered categories, an answer key in `data.item_table`, or a rule "
                 "under `data.missing`, `data.wrong` or `data.recode`."
             )
 
 
-def _on_common_scales(items: list[Item], model: str) -> list[Item]:
-    """Give the items of each trait one scale, since an item may not use all of it."""
-    widened = []
-    for item in items:
-        scales = [other.scale for other in items if other.trait == item.trait]
-        common = range(min(s.start for s in scales), max(s.stop for s in scales))
+def common_scales(blocks: list[Block]) -> dict[int, range]:
+    """One scale for these blocks' items of each trait, since an item may not use all of it."""
+    common: dict[int, range] = {}
+    for item in (item for block in blocks for item in block.items):
+        known = common.get(item.trait, item.scale)
+        common[item.trait] = range(min(known[0], item.scale[0]), max(known.stop, item.scale.stop))
+    return common
+
+
+def on_scales(block: Block, scales: dict[int, range]) -> Block:
+    for item in block.items:
+        common = scales[item.trait]
         if item.declared and item.scale != common:
             raise InputError(
-                f"item_model: {model} needs one scale for all its items of a trait, but "
+                f"item_model: {block.model} needs one scale for all its items of a trait, but "
                 f"'{item.name}' has {item.scale[0]}..{item.scale[-1]} and the others reach "
                 f"{common[0]}..{common[-1]}. Give it a model that lets items differ."
             )
-        widened.append(replace(item, scale=common))
-    return widened
+    return replace(block, items=[replace(item, scale=scales[item.trait]) for item in block.items])

@@ -8,23 +8,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mhirt_cli.arrays import Floats, Values, group_means, group_sums
-from mhirt_cli.bugs.syntax import Draw
+from mhirt_cli.arrays import Floats, Ints, Values, group_means, group_sums
+from mhirt_cli.bugs.distributions import Law, inside
 from mhirt_cli.data.responses import Responses
-from mhirt_cli.model.blocks import Block
+from mhirt_cli.errors import InputError
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.item_priors import support
-from mhirt_cli.model.item_template import ItemParameter
+from mhirt_cli.model.locating import invalid_probabilities
+from mhirt_cli.model.quantities import Quantity
 from mhirt_cli.model.structure import implied_correlations, one_factor_loadings
 
 _SLOPE_RANGE = (0.2, 3.0)
 _LOCATION_RANGE = (-4.0, 4.0)
+START_ADVICE = "Check the formula. If it holds only for some values, add `#: start: NAME = VALUE`."
 
 
 @dataclass(frozen=True)
 class Guess:
-    items: Values
-    """The random variables of the item templates."""
+    values: Values
+    """The unknowns, but for those whose priors only JAGS knows."""
+    complete: bool
+    """Whether they are enough to compute the likelihood."""
     loadings: Floats
     within: Floats
     between: Floats
@@ -45,20 +48,30 @@ def make_guess(model: Model) -> Guess:
     between = np.zeros_like(within)
     if model.structure.random_intercepts:
         between = _positive_definite(model.moments.between, 0.02)
-    items = _match_item_moments(model, np.sqrt(1 + between.diagonal()))
-    return Guess(items, loadings, within, between, *_person_modes(model, items, within + between))
+    shares = _observed_logits(model.responses)
+    values = _settled(model, _first_values(model, shares))
+    complete = not (model.evaluator.obstacle or model.program.blocked() & {*model.program.observed})
+    if complete:
+        values = _match_item_moments(model, values, shares, np.sqrt(1 + between.diagonal()))
+    persons = _person_modes(model, values, within + between) if complete else _raw_scores(model)
+    return Guess(values, complete, loadings, within, between, *persons)
 
 
-def inside_prior(values: Floats, block: Block, parameter: ItemParameter) -> Floats:
-    draws = {block.name(name): draw for name, draw in block.template.draws.items()}
-    return _inside(values, *support(draws[parameter.random]))
+def settable(model: Model) -> list[str]:
+    """The unknowns whose priors mhirt can evaluate. JAGS starts any others by itself."""
+    blocked = model.program.blocked()
+    return [name for name in model.program.unknowns if name not in blocked]
 
 
-def _inside(values: Floats, lower: float, upper: float) -> Floats:
-    """Values moved into a range without making ties, which ordered steps must not have."""
-    margin = min(0.02, (upper - lower) / 4)
-    inside = np.clip(values, lower + margin, upper - margin)
-    return inside + margin / 2 * np.tanh(values - inside)
+def _settled(model: Model, proposed: Values) -> Values:
+    """The proposed values where their priors allow them, and typical ones for the rest."""
+
+    def choose(name: str, cells: Ints, law: Law) -> Floats:
+        return law.inside(proposed[name].take(cells)) if name in proposed else law.typical()
+
+    names = settable(model)
+    values = model.program.choose({}, names, choose)
+    return {name: values[name] for name in names}
 
 
 def _positive_definite(matrix: Floats, floor: float) -> Floats:
@@ -66,34 +79,84 @@ def _positive_definite(matrix: Floats, floor: float) -> Floats:
     return (eigenvectors * np.maximum(eigenvalues, floor)) @ eigenvectors.T
 
 
-def _match_item_moments(model: Model, total_sd: Floats) -> Values:
+def _matched(model: Model, quantity: Quantity) -> bool:
+    """Whether its role tells which way to move it."""
+    if quantity.level not in ("item", "trait") or len(quantity.axes) > 2:
+        return False
+    fed = (b for b in model.blocks if quantity.variable in model.program.needs([b.outcome], []))
+    if quantity.start is not None or any(model.orientation.signed[b.first_item] for b in fed):
+        return False
+    return quantity.role in ("scale", "location") or (
+        quantity.role == "distance" and quantity.axes[-1].kind == "boundary"
+    )
+
+
+def _first_values(model: Model, boundaries: Floats) -> Values:
+    """Slopes of 1, locations at the boundaries, and others as declared."""
+    values: Values = {}
+    for quantity in model.quantities:
+        if not (name := quantity.random):
+            continue
+        shape = model.program.shapes[name]
+        # Steps must not start tied.
+        steps = len(shape) == len(quantity.axes) > 1 and quantity.axes[-1].kind == "boundary"
+        apart = 0.1 * np.arange(shape[-1]) if steps else 0
+        if quantity.start is not None:
+            values[name] = np.full(shape, quantity.start) + apart
+        elif quantity.signed and quantity.block and len(shape) <= 2:
+            values[name] = _contrasts(model, quantity, shape)
+        elif _matched(model, quantity):
+            scale = quantity.role == "scale"
+            values[name] = np.ones(shape) if scale else _per_cell(model, boundaries, quantity)
+        elif steps:
+            values[name] = np.zeros(shape) + apart
+    return values
+
+
+def _contrasts(model: Model, quantity: Quantity, shape: tuple[int, ...]) -> Floats:
+    """How far those who chose each category, or the highest, lie from those in the lowest."""
+    assert quantity.block
+    items = quantity.block.item_range
+    above = model.orientation.values[items] - model.orientation.values[items, :1]
+    if quantity.axes[-1].kind in ("boundary", "category"):
+        return above[:, quantity.axes[-1].kind == "boundary" :][:, : shape[1]]
+    highest = above[np.arange(len(above)), model.responses.categories_of_item[items] - 1]
+    return (np.ones(shape).T * highest[: shape[0]]).T
+
+
+def _match_item_moments(model: Model, values: Values, observed: Floats, total_sd: Floats) -> Values:
     """Move locations and slopes until each item's category shares, and its covariance with the
     trait, are near those in the data. This asks the template only for probabilities."""
     responses, rng = model.responses, np.random.default_rng(0)
     scores = np.arange(responses.categories_of_item.max())
-    observed = _cumulative_logits(responses, (responses.score[:, None] == scores).astype(float))
     wanted = np.maximum(model.moments.item_covariance, 0.02)
-    items = _first_values(model, observed, rng)
+    movable = [(q, q.random) for q in model.quantities if q.random and _matched(model, q)]
     for _ in range(12):
         standard = rng.standard_normal(responses.shape)
-        table = model.evaluator.probabilities(items | {"theta1": standard * total_sd})
+        table = model.evaluator.probabilities(values | {"theta1": standard * total_sd})
+        if problem := invalid_probabilities(model, table):
+            raise InputError(f"{problem}\n{START_ADVICE}")
+        table = table[:, : len(scores)]
         expected = table @ scores
         expected -= responses.item_means(expected)[responses.item]
         covariance = responses.item_means(expected * standard.take(responses.cell))
         steeper = np.clip(np.log(wanted / np.maximum(covariance, 0.02)), -0.5, 0.5)
         # Short steps, so that ordered ones cannot cross.
         harder = 0.4 * (observed - _cumulative_logits(responses, table))
-        for block in model.blocks:
-            for parameter in block.parameters:
-                values = items[parameter.random]
-                if parameter.role == "scale":
-                    factor = np.exp(_per_row(steeper, block, parameter, len(values)))
-                    values = _inside(values * factor, *_SLOPE_RANGE)
-                elif parameter.role:
-                    values = values + _per_cell(harder, block, parameter, values.shape)
-                    values = _inside(values, *_LOCATION_RANGE)
-                items[parameter.random] = inside_prior(values, block, parameter)
-    return items
+        for quantity, name in movable:
+            if quantity.role == "scale":
+                factor = np.exp(_per_row(model, steeper, quantity))
+                values[name] = inside((values[name].T * factor).T, *_SLOPE_RANGE)
+            else:
+                moved = values[name] + _per_cell(model, harder, quantity)
+                values[name] = inside(moved, *_LOCATION_RANGE)
+        values = _settled(model, values)
+    return values
+
+
+def _observed_logits(responses: Responses) -> Floats:
+    scores = np.arange(responses.categories_of_item.max())
+    return _cumulative_logits(responses, (responses.score[:, None] == scores).astype(float))
 
 
 def _cumulative_logits(responses: Responses, table: Floats) -> Floats:
@@ -105,52 +168,46 @@ def _cumulative_logits(responses: Responses, table: Floats) -> Floats:
     return special.logit(np.where(exists[:, 1:], shares, np.nan))
 
 
-def _per_row(per_item: Floats, block: Block, parameter: ItemParameter, rows: int) -> Floats:
-    own = per_item[block.item_range]
-    if parameter.level == "item":
-        return own
-    return group_means(own, np.array([item.trait for item in block.items]), rows)
-
-
-def _per_cell(
-    per_boundary: Floats, block: Block, parameter: ItemParameter, shape: tuple[int, ...]
-) -> Floats:
-    """Values for items' boundaries, laid out as a location or a distance is."""
-    centre = np.nanmean(per_boundary, axis=1)
-    if len(shape) == 1:
-        return _per_row(centre, block, parameter, shape[0])
-    if parameter.role == "distance":
-        per_boundary = per_boundary - centre[:, None]
-    return _per_row(per_boundary, block, parameter, shape[0])[:, : shape[1]]
-
-
-def _first_values(model: Model, boundaries: Floats, rng: np.random.Generator) -> Values:
-    """Slopes of 1, locations at the boundaries, and the rest as declared or from the prior."""
-    program = model.program
-    items: Values = {}
+def _per_row(model: Model, per_item: Floats, quantity: Quantity) -> Floats:
+    """For a trait's parameter, the mean over the items that depend on it."""
+    rows = model.program.shapes[quantity.variable][0]
+    if quantity.block:
+        return per_item[quantity.block.item_range][:rows]
+    own = np.zeros(len(per_item), dtype=bool)
     for block in model.blocks:
-        for parameter in block.parameters:
-            name, shape = parameter.random, program.shapes[parameter.random]
-            if parameter.role == "scale":
-                values = np.ones(shape)
-            elif parameter.role:
-                values = _per_cell(boundaries, block, parameter, shape)
-            elif parameter.start is not None:
-                values = np.full(shape, parameter.start)
-            else:
-                values = program.evaluate(items, [name], rng)[name]
-            values = np.where(program.defined_cells(name, Draw), values, np.nan)
-            items[name] = inside_prior(values, block, parameter)
-    return items
+        own[block.item_range] = quantity.variable in model.program.needs([block.outcome], [])
+    trait = model.responses.trait_of_item[own]
+    return group_means(np.nan_to_num(per_item[own]), trait, model.responses.shape[1])[:rows]
 
 
-def _person_modes(model: Model, items: Values, covariance: Floats) -> tuple[Floats, Floats, Floats]:
+def _per_cell(model: Model, per_boundary: Floats, quantity: Quantity) -> Floats:
+    """Values for items' boundaries, laid out as a location or a distance is."""
+    centre, shape = np.nanmean(per_boundary, axis=1), model.program.shapes[quantity.variable]
+    if quantity.axes[-1].kind != "boundary":
+        return (np.ones(shape).T * _per_row(model, centre, quantity)).T
+    if quantity.role == "distance":
+        per_boundary = per_boundary - centre[:, None]
+    return _per_row(model, per_boundary, quantity)[:, : shape[1]]
+
+
+def _raw_scores(model: Model) -> tuple[Floats, Floats, Floats]:
+    """Stands in for the modes when the likelihood cannot be computed."""
+    responses = model.responses
+    scores = model.orientation.values[responses.item, responses.score]
+    totals = responses.totals(scores - responses.item_means(scores)[responses.item])
+    theta = totals / np.maximum(totals.std(axis=0), 1e-6)
+    return theta, np.zeros_like(theta), np.full_like(theta, 2)
+
+
+def _person_modes(
+    model: Model, values: Values, covariance: Floats
+) -> tuple[Floats, Floats, Floats]:
     """Newton steps on finite differences of the log-likelihood."""
     responses, step = model.responses, 0.1
 
     def log_likelihood(theta: Floats) -> Floats:
-        each = model.evaluator.log_likelihood(items | {"theta1": theta})
-        return responses.totals(np.maximum(each, -50))
+        each = model.evaluator.log_likelihood(values | {"theta1": theta})
+        return responses.totals(np.fmax(each, -50))
 
     precision = np.linalg.inv(covariance)
     theta = np.zeros(responses.shape)

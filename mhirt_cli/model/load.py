@@ -1,16 +1,41 @@
 """From the path of a spec to a model that has passed every check."""
 
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from mhirt_cli.data.dataset import load_dataset
+from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.build import Model, build_model
-from mhirt_cli.model.parameters import require_distinct_names
+from mhirt_cli.model.parameters import reported_parameters
+from mhirt_cli.model.recording import Recording
+from mhirt_cli.model.scores import cluster_scores, person_scores
 from mhirt_cli.spec.loader import load_spec
 
 
-def load_model(path: Path, **sampling: object) -> Model:
-    """Keyword arguments that are not None replace the spec's `sampling` settings."""
-    spec = load_spec(path, **sampling)
+def load_model(path: Path, edited: Path | None = None, **sampling: object) -> Model:
+    """Arguments that are not None replace the spec's `model` and `sampling` settings."""
+    spec = load_spec(path, edited, **sampling)
     model = build_model(spec, load_dataset(spec))
     require_distinct_names(model)
     return model
+
+
+def require_distinct_names(model: Model) -> None:
+    shapes, dataset = model.program.shapes, model.dataset
+    traces = {name: np.ones((1, 1, *shapes[name])) for name in Recording.of(model).traced}
+    tables = [[parameter.name for parameter in reported_parameters(model, traces)]]
+    if not tables[0]:
+        raise InputError("The model has no parameter to estimate. Give at least one a prior.")
+    for ids, scores in (
+        ([str(dataset.ids.name)], person_scores(model)),
+        (list(dataset.clusters.ids) if dataset.clusters else [], cluster_scores(model)),
+    ):
+        tables.append([*ids, *(score.name + end for score in scores for end in ("", "_sd"))])
+    for names in tables:
+        if clashes := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(
+                f"The results would hold two things named {listing(clashes)}. Rename the trait, "
+                "or the template's variable."
+            )

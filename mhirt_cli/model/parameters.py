@@ -1,18 +1,15 @@
 """The reported parameters: their names in the user's labels, and their values on the user's
 scale."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints, Values, group_means
-from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.build import Model
-
-STRUCTURE_VARIABLES = ("loading", "cor", "effect_W", "effect_Z", "Sigma")
+from mhirt_cli.model.quantities import labelled_cells
 
 
 @dataclass(frozen=True)
@@ -22,80 +19,76 @@ class Parameter:
     draws: Floats
     """Chains by draws."""
     kind: str
-    """"item", "structure", or "derived" for a function of other reported parameters."""
+    """"item", "structure", or "shared" for a template's parameter that is not an item's."""
+    derived: bool = False
+    """Whether it is a function of other reported parameters."""
 
     @property
     def name(self) -> str:
-        return f"{self.family}[{','.join(self.labels)}]"
+        return indexed(self.family, self.labels)
 
 
-def item_variables(model: Model) -> list[str]:
-    return list(dict.fromkeys(p.variable for block in model.blocks for p in block.parameters))
+@dataclass(frozen=True)
+class Slot:
+    """Where a reported parameter is among the BUGS variables."""
+
+    family: str
+    labels: tuple[str, ...]
+    variable: str
+    cell: tuple[int, ...]
+    kind: str
+    derived: bool = False
+    unit: float = 1
+    """The variable is the parameter times this."""
+
+    @property
+    def name(self) -> str:
+        return indexed(self.family, self.labels)
+
+    def read(self, traces: Values) -> Parameter:
+        draws = np.moveaxis(traces[self.variable], (0, 1), (-2, -1))[self.cell] / self.unit
+        return Parameter(self.family, self.labels, draws, self.kind, self.derived)
 
 
-def traced_variables(model: Model) -> list[str]:
-    """The BUGS variables that the reported parameters are made from."""
-    return item_variables(model) + [v for v in STRUCTURE_VARIABLES if v in model.program.shapes]
+def indexed(family: str, labels: tuple[str, ...]) -> str:
+    return f"{family}[{','.join(labels)}]" if labels else family
+
+
+def slots(model: Model) -> list[Slot]:
+    return [*_of_structure(model), *_of_quantities(model)]
 
 
 def reported_parameters(model: Model, traces: Values) -> list[Parameter]:
     """`traces` holds each traced variable with two leading axes, for chains and draws."""
-    return [*_of_structure(model, traces), *_derived(model, traces), *_of_items(model, traces)]
+    structure, own = ([s.read(traces) for s in f(model)] for f in (_of_structure, _of_quantities))
+    return [*structure, *([] if model.edits.of_traits else _derived(model, traces)), *own]
 
 
-def require_distinct_names(model: Model) -> None:
-    traces = {
-        name: np.ones((1, 1, *model.program.shapes[name])) for name in traced_variables(model)
-    }
-    names = [parameter.name for parameter in reported_parameters(model, traces)]
-    traits = [*model.structure.spec.traits, f"{model.structure.parent}_within"]
-    columns = [*traits, *(f"{trait}_sd" for trait in traits)]
-    clusters = model.dataset.clusters
-    names += [*columns, *{str(model.dataset.ids.name), *(clusters.ids if clusters else ())}]
-    if clashes := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(
-            f"traits: the results would hold two things named {listing(clashes)}. Rename the trait."
-        )
+def _of_quantities(model: Model) -> Iterator[Slot]:
+    families = list(dict.fromkeys(quantity.label for quantity in model.quantities))
+    for quantity in sorted(model.quantities, key=lambda q: families.index(q.label)):
+        if not quantity.latent:
+            kind, derived = "item" if quantity.level == "item" else "shared", not quantity.random
+            for cell, labels in labelled_cells(quantity, model.program, model.axes).items():
+                yield Slot(quantity.label, labels, quantity.variable, cell, kind, derived)
 
 
-def _of_items(model: Model, traces: Values) -> Iterator[Parameter]:
-    cells: dict[str, dict[tuple[str, tuple[int, ...]], tuple[str, ...]]] = {}
-    for block in model.blocks:
-        for parameter in block.parameters:
-            if parameter.level == "item":
-                rows = {i: (item.name, item.codes) for i, item in enumerate(block.items)}
-            else:
-                rows = {i.trait: (model.dataset.traits[i.trait], i.scale) for i in block.items}
-            for cell in np.argwhere(model.program.defined_cells(parameter.variable)).tolist():
-                if cell[0] in rows:
-                    name, codes = rows[cell[0]]
-                    labels = (name, *(str(codes[k + 1]) for k in cell[1:]))
-                    cells.setdefault(parameter.label, {})[parameter.variable, tuple(cell)] = labels
-    for family, members in cells.items():
-        for (variable, place), labels in members.items():
-            by_cell = np.moveaxis(traces[variable], (0, 1), (-2, -1))
-            yield Parameter(family, labels, by_cell[place], "item")
-
-
-def _of_structure(model: Model, traces: Values) -> Iterator[Parameter]:
-    structure, dataset = model.structure, model.dataset
-    traits = list(enumerate(dataset.traits))
-    if structure.parent:
+def _of_structure(model: Model) -> Iterator[Slot]:
+    dataset, traits = model.dataset, list(enumerate(model.dataset.traits))
+    if model.structure.parent and model.has("loading"):
         for v, trait in traits:
-            draws = traces["loading"][..., v]
-            yield Parameter("loading", (trait, structure.parent), draws, "structure")
-    if structure.correlated:
+            yield Slot("loading", (trait, model.structure.parent), "loading", (v,), "structure")
+    if model.has("cor"):
         for (v, first), (w, second) in combinations(traits, 2):
-            yield Parameter("cor", (first, second), traces["cor"][..., v, w], "structure")
+            yield Slot("cor", (first, second), "cor", (v, w), "structure")
     for level, design in dataset.designs.items():
-        for k, covariate in enumerate(design.names):
-            for v, trait in traits:
-                draws = traces[f"effect_{level}"][..., k, v] / design.units[k]
-                yield Parameter("effect", (trait, covariate), draws, "structure")
-    if dataset.clusters and structure.random_intercepts:
+        if model.has(variable := f"effect_{level}"):
+            for (k, covariate), (v, trait) in product(enumerate(design.names), traits):
+                unit = design.units[k]
+                yield Slot("effect", (trait, covariate), variable, (k, v), "structure", unit=unit)
+    if dataset.clusters and model.has("Sigma"):
         for (v, first), (w, second) in combinations_with_replacement(traits, 2):
-            labels = (dataset.clusters.name, first, second)
-            yield Parameter("cov", labels, traces["Sigma"][..., v, w], "structure")
+            yield Slot("cov", (dataset.clusters.name, first, second), "Sigma", (v, w), "structure")
 
 
 def _derived(model: Model, traces: Values) -> list[Parameter]:
@@ -114,18 +107,20 @@ def _derived(model: Model, traces: Values) -> list[Parameter]:
         residual = _quadratic(weight, traces["Sigma"]) if clusters else np.zeros(())
         if clusters:
             icc = residual / (1 + residual)
-            shares.append(Parameter("icc", (clusters.name, trait), icc, "derived"))
+            shares.append(Parameter("icc", (clusters.name, trait), icc, "structure", True))
         if not dataset.designs:
             continue
         effects = np.concatenate([traces[f"effect_{level}"] for level in dataset.designs], axis=-2)
         effect = (effects @ weight[..., None])[..., 0]
         explained = _quadratic(effect, total)
         variance = explained + residual + 1
-        shares.append(Parameter("r2", (trait,), explained / variance, "derived"))
+        shares.append(Parameter("r2", (trait,), explained / variance, "structure", True))
         if clusters:
             between = _quadratic(effect, _between_clusters(covariates, clusters.of_person))
             icc = (np.maximum(between, 0) + residual) / variance
-            shares.append(Parameter("icc_unconditional", (clusters.name, trait), icc, "derived"))
+            shares.append(
+                Parameter("icc_unconditional", (clusters.name, trait), icc, "structure", True)
+            )
     return sorted(shares, key=lambda share: share.family)
 
 

@@ -1,13 +1,19 @@
 """The model above the items: traits, clusters and covariates."""
 
+import json
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
 
 from mhirt_cli.arrays import Floats, Values
+from mhirt_cli.bugs.parser import parse
+from mhirt_cli.bugs.program import Program
+from mhirt_cli.bugs.source import Source
+from mhirt_cli.bugs.syntax import Statements, definitions
 from mhirt_cli.data.dataset import Dataset
-from mhirt_cli.model.templates import render
+from mhirt_cli.model.templates import BUILT_IN, Templates
 from mhirt_cli.spec.schema import Spec
 
 
@@ -41,15 +47,34 @@ class Structure:
     def intercepts(self) -> bool:
         return self.random_intercepts or "Z" in self.dataset.designs
 
-    def render(self, template: str, **extra: object) -> str:
+    @cached_property
+    def statements(self) -> Statements:
+        """As the built-in templates write it. A user's model may differ."""
+        return parse(self.render("model", items=""))
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return set(definitions(self.statements))
+
+    def program(self, anchor: int) -> Program:
+        return Program(self.statements, self.data(anchor))
+
+    def render(self, template: str, templates: Templates = BUILT_IN, **extra: object) -> Source:
+        """Templates get plain values only, since the sandbox trusts an object's methods."""
         designs = self.dataset.designs
         legend = {"v": self.dataset.traits}
         legend |= {f"{level}: k": design.names for level, design in designs.items()}
-        return render(
+        # Quoted, with line breaks escaped, so that a label can never leave its comment.
+        comments = [
+            f"#   {letter} = {number}: {json.dumps(label)}"
+            for letter, labels in legend.items()
+            for number, label in enumerate(labels, 1)
+        ]
+        return templates.render(
             template,
             version=version("mhirt"),
-            legend=legend,
-            priors=self.spec.priors,
+            legend="\n".join(comments),
+            priors=self.spec.priors.model_dump(include={"loading", "effect", "cov"}),
             several=self.trait_count > 1,
             loadings=bool(self.parent),
             pair=self.pair,

@@ -1,6 +1,5 @@
 """What a report says, as plain text and tables. The terminal and Markdown only lay it out."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,8 +7,7 @@ import pandas as pd
 
 from mhirt_cli.analysis.ppmc import Check
 from mhirt_cli.analysis.results import Results
-from mhirt_cli.errors import listing
-from mhirt_cli.model.build import Model
+from mhirt_cli.report.description import unavailable_notes
 from mhirt_cli.spec.schema import Sampling
 
 
@@ -48,72 +46,20 @@ def verdict(results: Results) -> str:
     return f"Converged. {figures}"
 
 
-def describe(model: Model) -> list[str]:
-    """The data and the model, as they were understood."""
-    dataset, structure = model.dataset, model.structure
-    clusters = dataset.clusters
-    where = f" in {len(clusters):,} clusters ({clusters.name})" if clusters else ""
-    lines = [
-        f"{len(dataset.ids):,} persons{where}, {len(dataset.items):,} items, "
-        f"{len(model.responses):,} responses."
-    ]
-    for v, trait in enumerate(dataset.traits):
-        kinds = Counter(
-            f"{block.model} coded {item.scale[0]}..{item.scale[-1]}{' reversed' * item.reverse}"
-            for block in model.blocks
-            for item in block.items
-            if item.trait == v
-        )
-        lines.append(f"{trait}: " + ", ".join(f"{n} x {kind}" for kind, n in kinds.items()) + ".")
-    if structure.parent:
-        anchor = dataset.traits[model.anchor]
-        lines.append(f"{structure.parent} governs them; the loading of {anchor} is held positive.")
-    if dataset.unused_items:
-        lines.append(f"In the item table but in no trait: {listing(dataset.unused_items)}.")
-    if dataset.designs:
-        lines.append(f"Covariates: {', '.join(dataset.covariate_names)}.")
-    if clusters and not structure.random_intercepts:
-        lines.append("The clusters have no random effects: this is a single-level fit.")
-    return lines + _data_warnings(model)
-
-
-def plan(sampling: Sampling) -> str:
-    if sampling.iterations:
-        return f"Sampling {sampling.chains} chains of {sampling.iterations:,} iterations."
-    return (
-        f"Sampling {sampling.chains} chains until R-hat <= {sampling.rhat:g} and ESS >= "
-        f"{sampling.ess:,}, or up to {sampling.max_iterations:,} iterations each."
-    )
-
-
-def _data_warnings(model: Model) -> list[str]:
-    warnings = []
-    if len(silent := np.flatnonzero(model.responses.answered.sum(axis=1) == 0)):
-        warnings.append(
-            f"Warning: {len(silent):,} person(s) answered nothing, so their scores rest on the "
-            f"prior alone: {listing(model.dataset.ids.iloc[silent], 5)}."
-        )
-    names = [item.name for block in model.blocks for item in block.items]
-    if len(against := np.flatnonzero(model.moments.item_covariance < 0)):
-        warnings.append(
-            f"Warning: high scores on {listing(names[i] for i in against)} go with low scores on "
-            "the trait's other items, but slopes are positive. Check keys and data.reverse."
-        )
-    return warnings
-
-
 def sections(results: Results) -> list[Section]:
     """All but the item parameters."""
-    return [*_structure(results), _reliability(results), _dic(results), _checks(results)]
+    optional = (_structure(results), _shared(results), _reliability(results))
+    return list(filter(None, (*optional, _dic(results), _checks(results))))
 
 
-def item_section(results: Results) -> Section:
-    note = "Curves are slope * (theta - location), without the constant 1.7."
+def item_section(results: Results) -> Section | None:
+    note = "model.bug has the formulas. The built-in ones do without the constant 1.7."
     return _estimates("Item parameters", _of_kind(results, "item"), [note])
 
 
-def item_overview(results: Results) -> Section:
-    table = _of_kind(results, "item")
+def item_overview(results: Results) -> Section | None:
+    if (table := _of_kind(results, "item")).empty:
+        return None
     rows = []
     for family, group in table.groupby(table["name"].str.partition("[")[0], sort=False):
         means = group["mean"]
@@ -124,19 +70,21 @@ def item_overview(results: Results) -> Section:
     return Section("Item parameters", header, rows, ["estimates.csv and report.md list them all."])
 
 
-def _of_kind(results: Results, *kinds: str) -> pd.DataFrame:
-    return results.estimates[np.isin([parameter.kind for parameter in results.parameters], kinds)]
+def _of_kind(results: Results, kind: str) -> pd.DataFrame:
+    return results.estimates[[parameter.kind == kind for parameter in results.parameters]]
 
 
 def _figure(value: float, style: str = ".3f") -> str:
     return "" if np.isnan(value) else format(value, style)
 
 
-def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section:
+def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section | None:
+    if table.empty:
+        return None
     rows = []
     for row in table.to_dict("records"):
         # An effect per dollar needs more decimals than one per standard deviation.
-        style = f".{max(3, 1 - int(np.floor(np.log10(row['sd'] or 1))))}f"
+        style = f".{max(3, 1 - int(np.floor(np.log10(row['sd'] if row['sd'] > 1e-12 else 1))))}f"
         figures = [
             _figure(row[column], style) for column in ("mean", "sd", "q2.5", "q97.5", "mcse")
         ]
@@ -144,11 +92,14 @@ def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section:
     return Section(title, ["", "mean", "SD", "2.5%", "97.5%", "MCSE", "ESS", "R-hat"], rows, notes)
 
 
-def _structure(results: Results) -> list[Section]:
-    structure, notes = results.model.structure, []
-    table = _of_kind(results, "structure", "derived")
-    if table.empty:
-        return []
+def _shared(results: Results) -> Section | None:
+    return _estimates("Shared parameters", _of_kind(results, "shared"), [])
+
+
+def _structure(results: Results) -> Section | None:
+    structure, notes, table = results.model.structure, [], _of_kind(results, "structure")
+    if results.model.edits.of_traits:
+        return _estimates("Structure", table, ["The structure is edited: model.bug defines these."])
     if structure.pair:
         notes.append("Two traits determine only the product of their loadings: sizes are equated.")
     if structure.dataset.designs:
@@ -158,7 +109,7 @@ def _structure(results: Results) -> list[Section]:
     if structure.dataset.designs and structure.random_intercepts:
         notes.append("icc is what the covariates leave; icc_unconditional includes their share.")
     notes.append("Each fit has its own scale, on which a trait's residual variance is 1.")
-    return [_estimates("Structure", table, notes)]
+    return _estimates("Structure", table, notes)
 
 
 def _reliability(results: Results) -> Section:
@@ -174,8 +125,9 @@ def _reliability(results: Results) -> Section:
     return Section("Reliability", header, rows, notes)
 
 
-def _dic(results: Results) -> Section:
-    dic = results.dic
+def _dic(results: Results) -> Section | None:
+    if not (dic := results.dic):
+        return None
     notes = [f"Smaller is better. The Monte Carlo error of DIC is about {2 * dic.dbar_mcse:.1f}."]
     if dic.pd < 0:
         notes.append("Warning: pD is negative, so this DIC cannot be trusted.")
@@ -185,7 +137,10 @@ def _dic(results: Results) -> Section:
     return Section("Deviance", ["Dbar", "pD", "DIC"], rows, notes, text_columns=0)
 
 
-def _checks(results: Results) -> Section:
+def _checks(results: Results) -> Section | None:
+    if not results.checks:
+        return None
+
     def outcome(check: Check) -> str:
         return "saturated" if check.saturated else "MISFIT" if check.misfit else "ok"
 
@@ -207,6 +162,7 @@ def closing_notes(results: Results) -> list[str]:
     sampling = results.model.structure.spec.sampling
     mpsrf = "needs more draws" if results.mpsrf is None else f"{results.mpsrf:.3f}"
     return [
+        *unavailable_notes(results.unavailable),
         f"{sampling.chains} chains of {results.iterations:,} iterations after {sampling.burn_in:,} "
         f"of burn-in, seed {sampling.seed}. Brooks-Gelman MPSRF {mpsrf}.",
         "Results are unweighted: sampling weights are not used.",

@@ -4,13 +4,14 @@ import re
 
 from mhirt_cli.analysis.results import Results
 from mhirt_cli.report import content
+from mhirt_cli.report.description import describe
 
 
 def markdown_report(results: Results) -> str:
     parts = [f"**{_text(content.verdict(results))}**", "# Model"]
-    parts.append("\n".join(f"- {_text(line)}" for line in content.describe(results.model)))
+    parts.append("\n".join(f"- {_text(line)}" for line in describe(results.model)))
     parts += map(_text, content.closing_notes(results))
-    for section in [*content.sections(results), content.item_section(results)]:
+    for section in filter(None, [*content.sections(results), content.item_section(results)]):
         parts += [f"# {section.title}", _table(section), *map(_text, section.notes)]
     return "\n\n".join(parts) + "\n"
 

@@ -2,6 +2,7 @@
 
 import platform
 from dataclasses import asdict
+from hashlib import sha256
 from importlib.metadata import version
 
 from mhirt_cli.analysis.results import Results
@@ -17,11 +18,19 @@ def fit_record(results: Results, seconds: dict[str, float]) -> dict[str, object]
         "format": FORMAT,
         "convergence": asdict(results.convergence),
         "mpsrf": results.mpsrf,
-        "dic": asdict(results.dic),
+        "dic": results.dic and asdict(results.dic),
         "ppmc": [asdict(check) | {"misfit": check.misfit} for check in results.checks],
+        "unavailable": results.unavailable,
         "reliability": results.reliability,
         "reliability_within": results.reliability_within,
         "anchor": dataset.traits[model.anchor] if model.structure.parent else None,
+        "anchor_items": {
+            dataset.traits[v]: model.item_names[i] for v, i in model.orientation.anchors.items()
+        },
+        "own_files": [
+            {"path": str(file.path), "copy": copy, "sha256": sha256(file.text.encode()).hexdigest()}
+            for copy, file in model.text.copies.items()
+        ],
         "size": {
             "persons": len(dataset.ids),
             "clusters": len(dataset.clusters) if dataset.clusters else None,

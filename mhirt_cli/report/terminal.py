@@ -21,7 +21,7 @@ def plain_console(stderr: bool = False) -> Console:
 def print_summary(results: Results, folder: Path, console: Console) -> None:
     converged = results.convergence.converged
     console.print(content.verdict(results), style="bold green" if converged else "bold red")
-    for section in [*content.sections(results), content.item_overview(results)]:
+    for section in filter(None, [*content.sections(results), content.item_overview(results)]):
         console.print(f"\n{section.title}", style="bold")
         console.print(_table(section))
         for note in section.notes:

@@ -7,11 +7,8 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints, Values
 
-LATENT_VARIABLES = ("theta1", "theta2", "overall", "within", "u")
-"""Variables of persons and clusters, too many to keep at every draw."""
-THINNED_VARIABLES = ("theta1", "theta2", "u")
 MOST_THINNED = 600
-"""Between half this many and this many draws of them are kept, over all chains."""
+"""Between half this many and this many draws of persons and clusters are kept, over all chains."""
 
 
 @dataclass
@@ -45,6 +42,8 @@ class LatentRecord:
     """One chain's persons and clusters, in memory that does not grow with its length."""
 
     capacity: int
+    names: list[str]
+    """The variables whose draws are kept, and not only their moments."""
     moments: dict[str, RunningMoments] = field(default_factory=dict)
     thinned: dict[int, Values] = field(default_factory=dict)
     """By the number of the draw."""
@@ -55,7 +54,7 @@ class LatentRecord:
         for name, value in latent.items():
             self.moments.setdefault(name, RunningMoments()).add(value)
         if self.count % self.spacing == 0:
-            self.thinned[self.count] = {n: latent[n] for n in THINNED_VARIABLES if n in latent}
+            self.thinned[self.count] = {name: latent[name] for name in self.names}
         if len(self.thinned) > self.capacity:
             self.spacing *= 2
             self.thinned = {k: v for k, v in self.thinned.items() if k % self.spacing == 0}

@@ -43,7 +43,7 @@ class RunFolder:
     def _writing(self, name: str) -> Iterator[Path]:
         path = self.path / name
         try:
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             yield path
         except OSError as error:
             raise MhirtError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,7 +1,5 @@
 """The draws as a tree that ArviZ opens."""
 
-from itertools import groupby
-
 import numpy as np
 import xarray as xr
 
@@ -18,8 +16,11 @@ def posterior_tree(
     chains, length = draws.traces["deviance"].shape
     coords = {"chain": np.arange(chains), "draw": np.arange(length)}
     posterior = xr.Dataset(coords=coords)
-    for family, group in groupby(parameters, lambda parameter: parameter.family):
-        members, axis = list(group), f"{family}_of"
+    for family in dict.fromkeys(parameter.family for parameter in parameters):
+        members, axis = [p for p in parameters if p.family == family], f"{family}_of"
+        if not any(member.labels for member in members):
+            posterior[family] = ("chain", "draw"), members[0].draws
+            continue
         posterior.coords[axis] = [",".join(member.labels) for member in members]
         posterior[family] = ("chain", "draw", axis), np.stack([m.draws for m in members], axis=-1)
 
@@ -28,7 +29,11 @@ def posterior_tree(
     if dataset.clusters:
         labels["cluster"] = dataset.clusters.labels
     latent = xr.Dataset(
-        {name: (("chain", "draw", *_LATENT_AXES[name]), v) for name, v in draws.thinned.items()},
+        {
+            name: (("chain", "draw", *axes), draws.thinned[name])
+            for name, axes in _LATENT_AXES.items()
+            if model.has(name)
+        },
         coords | {"draw": draws.thinned_at} | labels,
     )
     observed = xr.Dataset(
@@ -37,11 +42,13 @@ def posterior_tree(
             "person_index": ("response", responses.person),
             "item_index": ("response", responses.item),
         },
-        {"item": [item.name for block in model.blocks for item in block.items]},
+        {"item": model.item_names},
     )
     if dataset.clusters:
         observed["cluster_index"] = "person", dataset.clusters.of_person
-    statistics = xr.Dataset({"deviance": (("chain", "draw"), draws.traces["deviance"])}, coords)
+    statistics = xr.Dataset(coords=coords)
+    if not model.evaluator.obstacle:
+        statistics["deviance"] = ("chain", "draw"), draws.traces["deviance"]
     return xr.DataTree.from_dict(
         {
             "/": xr.Dataset(attrs={"status": "converged" if converged else "NOT CONVERGED"}),

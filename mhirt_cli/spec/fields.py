@@ -13,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    TypeAdapter,
     ValidationInfo,
     model_validator,
 )
@@ -108,3 +109,16 @@ OneCode = Annotated[Code, PlainValidator(_code)]
 Codes = Annotated[list[OneCode], Listed]
 Scale = Annotated[range, PlainValidator(_scale)]
 File = Annotated[Path, AfterValidator(_beside_spec)]
+
+type ItemSelection = list[str] | dict[str, list[str]]
+"""Names, patterns and ranges; or the values wanted in columns of the item table."""
+
+_NAMES = TypeAdapter[list[str]](Annotated[Texts, Field(min_length=1)])
+_MATCH = TypeAdapter[dict[str, list[str]]](Annotated[dict[Text, Texts], Field(min_length=1)])
+
+
+def _selection(given: Any) -> ItemSelection:
+    return (_MATCH if isinstance(given, dict) else _NAMES).validate_python(given)
+
+
+Selection = Annotated[ItemSelection, PlainValidator(_selection)]

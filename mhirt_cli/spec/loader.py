@@ -30,8 +30,13 @@ class _TextLoader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
-def load_spec(path: Path, **sampling: object) -> Spec:
-    """Read a spec. Keyword arguments that are not None replace its `sampling` settings."""
+def load_spec(path: Path, model: Path | None = None, **sampling: object) -> Spec:
+    """Read a spec. Arguments that are not None replace its `model` and `sampling` settings."""
+    if path.suffix in (".bug", ".j2"):
+        raise InputError(
+            f"{path} is a model, but the data and labels come from a YAML spec. Name a template "
+            "under the spec's `item_model`, or a whole model with `mhirt fit SPEC --model FILE`."
+        )
     try:
         text = path.read_bytes()
         given = yaml.load(text, _TextLoader)
@@ -48,8 +53,8 @@ def load_spec(path: Path, **sampling: object) -> Spec:
         spec = Spec.model_validate(given, context={"folder": path.parent})
     except ValidationError as error:
         raise InputError(f"{path}: {_describe(error.errors()[0])}") from None
-    spec._source = text
-    return spec
+    spec._source, spec._folder = text, path.parent
+    return spec.model_copy(update={"model": model}) if model else spec
 
 
 def _describe_syntax(error: yaml.YAMLError) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, computed_field, model_validator
 
 from mhirt_cli.spec.fields import Section
 
@@ -11,6 +11,7 @@ class Normal(Section):
     mean: float = 0
     sd: PositiveFloat
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def precision(self) -> float:
         return self.sd**-2
@@ -46,7 +47,7 @@ class InverseWishart(Section):
     scale: PositiveFloat
 
 
-class _OneFamily(Section):
+class OneFamily(Section):
     @model_validator(mode="after")
     def _exactly_one(self) -> Self:
         if len(self.model_fields_set) != 1:
@@ -54,7 +55,7 @@ class _OneFamily(Section):
         return self
 
 
-class ItemPrior(_OneFamily):
+class ItemPrior(OneFamily):
     normal: Normal | None = None
     lognormal: Normal | None = None
     logit_normal: Normal | None = None
@@ -67,7 +68,7 @@ class NormalPrior(Section):
     normal: Normal
 
 
-class CovariancePrior(_OneFamily):
+class CovariancePrior(OneFamily):
     half_t: HalfT | None = None
     inverse_wishart: InverseWishart | None = None
 

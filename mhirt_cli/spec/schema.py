@@ -1,33 +1,21 @@
 """What a spec may say. docs/spec.md describes every key."""
 
 from itertools import combinations
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
     Field,
-    PlainValidator,
     TypeAdapter,
     field_validator,
     model_validator,
 )
 
 from mhirt_cli.errors import listing, suggestion
-from mhirt_cli.spec.fields import Codes, File, OneCode, Scale, Section, Text, Texts
+from mhirt_cli.spec.fields import Codes, File, OneCode, Scale, Section, Selection, Text, Texts
 from mhirt_cli.spec.priors import Priors
-
-type ItemSelection = list[str] | dict[str, list[str]]
-"""Names, patterns and ranges; or the values wanted in columns of the item table."""
-
-_NAMES = TypeAdapter[list[str]](Annotated[Texts, Field(min_length=1)])
-_MATCH = TypeAdapter[dict[str, list[str]]](Annotated[dict[Text, Texts], Field(min_length=1)])
-
-
-def _selection(given: Any) -> ItemSelection:
-    return (_MATCH if isinstance(given, dict) else _NAMES).validate_python(given)
-
-
-Selection = Annotated[ItemSelection, PlainValidator(_selection)]
+from mhirt_cli.spec.simulation import Simulation
 
 
 def _for_all_items(key: str) -> BeforeValidator:
@@ -45,8 +33,32 @@ class CategoryRule(Section):
     codes: Scale
 
 
+class Covariate(Section):
+    missing: Codes = Field(default_factory=list)
+    reference: OneCode | None = None
+
+
+def _with_options(given: Any) -> Any:
+    if isinstance(given, dict):
+        return {name: options or {} for name, options in given.items()}
+    names = TypeAdapter[list[str]](Texts).validate_python(given)
+    if len(set(names)) < len(names):
+        raise ValueError("a column is listed twice.")
+    return {name: {} for name in names}
+
+
+Covariates = Annotated[dict[Text, Covariate], BeforeValidator(_with_options)]
+
+
+class Long(Section):
+    item: Text
+    response: Text
+
+
 class Data(Section):
     file: File
+    long: Long | None = None
+    columns: dict[Text, Annotated[Covariates, Field(min_length=1)]] = Field(default_factory=dict)
     encoding: Text = "utf-8-sig"
     id: Text | None = None
     item_table: File | None = None
@@ -60,6 +72,12 @@ class Data(Section):
     @classmethod
     def _none_reversed(cls, given: Any) -> Any:
         return None if given == [] else given
+
+    @model_validator(mode="after")
+    def _long_has_ids(self) -> Self:
+        if self.long and not self.id:
+            raise ValueError("long data need `id`, the column that tells the persons apart.")
+        return self
 
     @model_validator(mode="after")
     def _one_meaning_per_code(self) -> Self:
@@ -90,26 +108,9 @@ class Trait(Section):
                 "a trait that governs only one other cannot be told apart from it. "
                 "List two or more traits under `governs`, or remove this one."
             )
-        if self.anchor and self.anchor not in self.governs:
+        if self.governs and self.anchor and self.anchor not in self.governs:
             raise ValueError(f"the anchor '{self.anchor}' must be listed under `governs`.")
         return self
-
-
-class Covariate(Section):
-    missing: Codes = Field(default_factory=list)
-    reference: OneCode | None = None
-
-
-def _with_options(given: Any) -> Any:
-    if isinstance(given, dict):
-        return {name: options or {} for name, options in given.items()}
-    names = TypeAdapter[list[str]](Texts).validate_python(given)
-    if len(set(names)) < len(names):
-        raise ValueError("a covariate is listed twice.")
-    return {name: {} for name in names}
-
-
-Covariates = Annotated[dict[Text, Covariate], BeforeValidator(_with_options)]
 
 
 class Cluster(Section):
@@ -145,7 +146,11 @@ class Spec(Section):
     clusters: dict[Text, Cluster] = Field(default_factory=dict)
     priors: Priors = Priors()
     sampling: Sampling = Sampling()
+    templates: File | None = None
+    model: File | None = None
+    simulate: Simulation | None = None
     _source: bytes = b""
+    _folder: Path = Path()
 
     @field_validator("traits")
     @classmethod
@@ -186,6 +191,11 @@ class Spec(Section):
     def source(self) -> bytes:
         """The file as it was read."""
         return self._source
+
+    @property
+    def folder(self) -> Path:
+        """What its paths are relative to."""
+        return self._folder
 
     @property
     def parent(self) -> str | None:

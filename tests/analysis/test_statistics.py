@@ -79,7 +79,7 @@ def test_pooled_running_moments_are_those_of_all_the_draws(chains):
 
 @given(st.integers(20, 3000))
 def test_thinned_draws_stay_few_and_even(length):
-    record = LatentRecord(capacity=20)
+    record = LatentRecord(capacity=20, names=["theta1"])
     for draw in range(length):
         record.add({"theta1": np.array(float(draw))})
     assert 10 <= len(record.thinned) <= 20

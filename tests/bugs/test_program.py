@@ -5,7 +5,7 @@ from scipy import stats
 from mhirt_cli.bugs.functions import FUNCTIONS
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.program import Program
-from mhirt_cli.bugs.syntax import BugsError
+from mhirt_cli.bugs.syntax import BugsError, Unsupported
 from mhirt_cli.engines.jags.console import JagsConsole
 from mhirt_cli.engines.jags.job import JagsJob
 
@@ -30,7 +30,13 @@ def test_every_function_agrees_with_jags():
         f"{f}(x[1])"
         for f in ["abs", "cosh", "exp", "icloglog", "ilogit", "log", "logit", "phi", "probit"]
     ]
+    calls += [
+        f"{f}(x[1])"
+        for f in "arccos arcsin arctan cos sin sinh tan tanh cloglog logfact loggam".split()
+    ]
     calls += ["sqrt(x[1])", "step(x[2])", "-x[1]", "ifelse(x[2] > 0, 1, 2)", "inprod(x, x)"]
+    calls += ["round(-2.5)", "trunc(-2.7)", "plogis(x[1], 1, 2)", "pnorm(x[1], 1, 4)", "sd(x)"]
+    calls += ["length(x)", "sum(c(x, 2))", "x %*% x", "sum(t(m[1:2, 1:2]) %*% x[1:2] * 1:2)"]
     calls += [f"{f}(x)" for f in ("max", "min", "mean", "prod", "sum")]
     calls += [f"{f}(x[1], x[2])" for f in ("equals", "pow")]
     calls += [
@@ -57,7 +63,12 @@ def test_every_function_agrees_with_jags():
         "dexp(3)",
         "dt(1, 4, 3)",
         "dunif(-1, 3)",
+        "dchisqr(3)",
+        "ddexp(1, 2)",
+        "dlogis(1, 2)",
+        "dweib(2, 3)",
         "dbern(0.3)",
+        "dbin(0.3, 4)",
         "dcat(1:3)",
         "dordered.logit(0.7, 0:1)",
         "dordered.probit(0.7, 0:1)",
@@ -88,7 +99,9 @@ def test_a_rare_ordered_category_keeps_its_digits():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a <- 1\nb <- mexp(a)", "line 2: the function mexp"),
+        ("a <- 1\nb <- exp(a, a)", "line 2: the number or the sizes of the arguments"),
+        ("a[1:2] <- 1:2\nb[1] <- a", r"b\[1\] is 1 value.*gives 2"),
+        ("for (i in 1:2) { a <- i }", "a is defined more than once"),
         ("a <- b\nb <- a", "depends on itself"),
         ("a[2] <- 1\nb <- a[1]", "never defined"),
         ("a[1] <- 1\nb <- a[0]", "out of range"),
@@ -98,3 +111,55 @@ def test_a_rare_ordered_category_keeps_its_digits():
 def test_what_cannot_be_evaluated_is_named(text, message):
     with pytest.raises(BugsError, match=message):
         program(text)
+
+
+def test_an_unknown_function_blocks_only_what_needs_it():
+    model = program("a <- 2\nb <- mexp(a)\nc <- b + 1\nd <- a + 1")
+    assert model.evaluate({}, ["d"])["d"] == 3
+    assert model.blocked() == {"b", "c"}
+    with pytest.raises(Unsupported, match=r"line 2: mhirt cannot evaluate mexp"):
+        model.evaluate({}, ["c"])
+
+
+def test_whole_vectors_and_sizes_that_the_model_computes():
+    text = """centred <- raw - mean(raw)
+        last <- length(x) - 1
+        for (k in 1:last) { raw[k] <- x[k + 1] }"""
+    assert program(text, x=[9, 1, 5]).evaluate({}, ["centred"])["centred"].tolist() == [-2, 2]
+
+
+def test_an_index_that_is_itself_random():
+    text = """for (n in 1:3) {
+        class[n] ~ dcat(1:2)
+        picked[n, 1:2] <- b[class[n], 1:2]
+        from_data[n] <- x[n, class[n]]
+    }
+    for (c in 1:2) { for (k in 1:2) { b[c, k] <- 10 * c + k } }"""
+    model = program(text, x=[[1, 2], [3, 4], [5, 6]])
+    values = model.evaluate({"class": np.array([2.0, 1, 2])}, ["picked", "from_data"])
+    assert values["picked"].tolist() == [[21, 22], [11, 12], [21, 22]]
+    assert values["from_data"].tolist() == [2, 3, 6]
+
+
+@pytest.mark.parametrize("law", ["x[n, 1:2, 1:2] ~ dwish(m, 4)", "x[n, 1:2] ~ ddirch(m[2, ])"])
+def test_matrix_and_simplex_draws_follow_jags(law):
+    text, data = f"model {{ for (n in 1:2000) {{ {law} }} }}", {"m": np.array([[2.0, 1], [1, 3]])}
+    theirs = JagsConsole(JagsJob(text, data, {}, 1)).trace(["x"], 1)["x"].reshape(2000, -1)
+    ours = program(text, **data).evaluate({}, ["x"], np.random.default_rng(1))["x"]
+    assert stats.ks_2samp(ours.reshape(2000, -1), theirs).pvalue.min() > 0.001
+
+
+@pytest.mark.parametrize(
+    ("law", "typical"),
+    [
+        ("dnorm(0, 1e-6)", 0),
+        ("dnorm(5, 100)", 4.8),
+        ("dgamma(0.001, 0.001)", 1),
+        ("dunif(0, 100)", 1),
+        ("dnorm(0, 1) T(0, )", 1),
+        ("dbeta(1, 3)", 0.25),
+    ],
+)
+def test_a_vague_prior_has_an_ordinary_typical_value(law, typical):
+    value = program(f"x ~ {law}").choose({}, ["x"], lambda name, cells, law: law.typical())["x"]
+    assert value == pytest.approx(typical)

@@ -112,7 +112,7 @@ def test_compound_ids_keep_clusters_apart(dataset_of):
         (CLEAN.replace("8,0,1", "8,0.5,1"), {}, "'0.5', which is not a whole number"),
         (CLEAN.replace("8,0,1", "8,0"), {}, "line 5 has 4 cells"),
         (CLEAN.replace("010", "008"), {"data": {"id": "id"}}, "repeats '008' from line 3"),
-        (CLEAN.replace("A2", "A1"), {}, "A1 listed more than once"),
+        (CLEAN.replace("A2", "A1"), {}, "2 columns named 'A1'"),
         (CLEAN.replace("010,s2", "010,"), SPEC, "line 5, column 'school' is blank"),
         (CLEAN.replace(",8,", ",,"), SPEC, "line 5, column 'x' is missing"),
         (CLEAN.replace(",8,", ",8 yrs,"), SPEC, "'8 yrs' among numbers"),
@@ -128,7 +128,7 @@ def test_compound_ids_keep_clusters_apart(dataset_of):
         (CLEAN, {"clusters": {"s": {"id": "id"}}}, "5 persons fall into 5"),
         ("A1,A2\n1,0\n1,1\n", {}, "'A1' has the same code"),
         ("A1,A2\n,0\n,1\n", {}, "nobody answered the item 'A1'"),
-        ("x,A1,A2\n3,0,0\n3,1,1\n", {"covariates": "x"}, "same for everyone"),
+        ("x,A1,A2\n3,0,0\n3,1,1\n", {"covariates": "x"}, "same in every row"),
         ("x,z,A1,A2\n1,2,0,0\n2,4,1,1\n4,8,1,0\n", {"covariates": ["x", "z"]}, "'z' follows"),
     ],
 )

@@ -1,13 +1,14 @@
 """The tuned form of a model against model.bug itself, both in JAGS."""
 
+from dataclasses import replace
+
 import numpy as np
 from arviz_stats.base import array_stats
 
 from mhirt_cli.engines.jags.console import JagsConsole
-from mhirt_cli.engines.jags.job import JagsJob
-from mhirt_cli.engines.jags.tuning import Tuning
+from mhirt_cli.engines.jags.tuning import Tuning, plain_job
 from mhirt_cli.model.guess import make_guess
-from mhirt_cli.model.starts import as_inits, make_start
+from mhirt_cli.model.starts import make_start
 from tests.simulation import simulate
 
 # With up to 200 comparisons, a z of 4.5 has a chance of about 1 in 700.
@@ -45,9 +46,9 @@ def largest_disagreement(model, form, iterations, spoil=lambda text: text):
     """In Monte Carlo errors, over the means and spreads of all unknowns but most persons."""
     guess = make_guess(model)
     start = make_start(model, guess, np.random.default_rng(1))
-    plain = JagsJob(model.evaluator.text, model.evaluator.data, as_inits(model, start), 1)
+    plain = plain_job(model, start, 1)
     tuning = Tuning(model, guess, form)
-    tuning.text = spoil(tuning.text)
+    tuning.source = replace(tuning.source, text=spoil(tuning.source.text))
     # model.bug drifts so slowly that a run of the same length understates its own error.
     first = _draws(model, plain, 4 * iterations)[:, ::4]
     second = _draws(model, tuning.job(start, 2), iterations)
@@ -65,8 +66,8 @@ def _draws(model, job, iterations):
     console.update(1000)
     console.stop_adapting()
     # Sorted steps stand in for their raw values, whose order is arbitrary.
-    derived = {p.random: p.variable for block in model.blocks for p in block.parameters}
-    names = [derived.get(name, name) for name in model.program.unknowns]
+    names = model.program.unknowns
     traces = console.trace(names, iterations)
+    traces |= {n: np.sort(traces[n], axis=1) for n in names if f"sort({n}" in model.evaluator.text}
     rows = np.vstack([traces[name].reshape(-1, iterations)[:12] for name in names])
     return rows[~np.isnan(rows[:, 0])]

@@ -6,7 +6,7 @@ from mhirt_cli.engines.jags.engine import prepare_jags
 from mhirt_cli.engines.jags.job import JagsJob
 from mhirt_cli.engines.jags.tuning import Tuning
 from mhirt_cli.errors import SamplingError
-from mhirt_cli.model import blocks
+from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
 from tests.engines.agreement import LIMIT, STRUCTURES, largest_disagreement, tiny_model
 from tests.simulation import simulate
@@ -28,24 +28,26 @@ def test_the_comparison_notices_a_prior_that_ignores_the_unit(model_of):
     model = tiny_model(model_of, "2pl", "one")
 
     def spoil(text):
-        return text.replace(" - log(unit[trait[i]])", "")
+        return text.replace(" - log(unit.s[trait[i]])", "")
 
     assert largest_disagreement(model, "centred", 8000, spoil) > LIMIT
 
 
-def test_an_edited_formula_is_not_tuned_into_another_model(model_of, monkeypatch):
-    render = blocks.render
-
-    def edited(name):
-        return render(name).replace(
-            "(theta[r] - difficulty[item[r]])", "theta[r] - difficulty[item[r]]"
-        )
-
+@pytest.mark.parametrize(
+    ("formula", "shifts"),
+    [
+        ("theta[r] - difficulty[item[r]]", False),
+        ("(theta[r] - difficulty[item[r]] + 0.5)", True),
+    ],
+)
+def test_an_edited_formula_is_not_tuned_into_another_model(model_of, tmp_path, formula, shifts):
+    edited = built_in_text("2pl").replace("(theta[r] - difficulty[item[r]])", formula)
+    (tmp_path / "mine.bugs.j2").write_text(edited)
     original = tiny_model(model_of, "2pl", "one_multilevel")
-    assert Tuning(original, make_guess(original)).floating
-    monkeypatch.setattr(blocks, "render", edited)
-    model = tiny_model(model_of, "2pl", "one_multilevel")
-    assert not Tuning(model, make_guess(model)).floating
+    assert Tuning(original, make_guess(original), "centred").rescales
+    model = tiny_model(model_of, [{"model": "mine.bugs.j2"}], "one_multilevel")
+    tuning = Tuning(model, make_guess(model), "centred")
+    assert (tuning.shifts, tuning.rescales) == (shifts, False)
     assert largest_disagreement(model, "centred", 8000) < LIMIT
 
 

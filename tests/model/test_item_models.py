@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mhirt_cli.errors import InputError
-from mhirt_cli.model.templates import item_models
+from mhirt_cli.model.catalogue import item_models
 from tests.simulation import BINARY, ORDERED, probabilities
 
 TWO = "A1,A2\n0,1\n1,0\n"

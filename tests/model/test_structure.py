@@ -6,7 +6,8 @@ from scipy import stats
 
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.model.guess import make_guess
-from mhirt_cli.model.parameters import reported_parameters, traced_variables
+from mhirt_cli.model.parameters import reported_parameters
+from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import make_start
 from tests.simulation import simulate
 
@@ -69,7 +70,7 @@ def test_effects_and_variance_shares_by_hand(model_of):
     table = "school,z,A1,A2\n1,10,0,1\n1,10,1,0\n2,14,1,1\n2,14,0,0\n"
     model = model_of(table, clusters={"school": {"id": "school", "covariates": "z"}})
     traces = {
-        name: np.ones((1, 1, *model.program.shapes[name])) for name in traced_variables(model)
+        name: np.ones((1, 1, *model.program.shapes[name])) for name in Recording.of(model).traced
     }
     traces |= {"effect_Z": 2 * traces["effect_Z"], "Sigma": 0.5 * traces["Sigma"]}
     values = {p.name: p.draws.item() for p in reported_parameters(model, traces)}
@@ -100,7 +101,7 @@ def test_starts_are_dispersed_around_the_data(model_of, name):
     assert set(first) == set(model.program.unknowns)
     assert all((first[name] != second[name]).all() for name in first)
     assert np.corrcoef(guess.theta.ravel(), made.theta.ravel())[0, 1] > 0.7
-    assert 0.75 < np.median(guess.items["slope"]) < 1.33
+    assert 0.75 < np.median(guess.values["slope"]) < 1.33
 
 
 def test_a_careless_response_to_a_steep_item_gets_a_possible_start(model_of):
@@ -108,6 +109,8 @@ def test_a_careless_response_to_a_steep_item_gets_a_possible_start(model_of):
     # Ten standard deviations from the first person's wrong answer, where a probit rounds to 1.
     far = np.full((2, 1), 10.0)
     items = {"slope": np.ones(2), "difficulty": np.zeros(2)}
-    guess = replace(make_guess(model), items=items, theta=far, information=10 * far)
+    guess = replace(
+        make_guess(model), values=items | {"theta1": far}, theta=far, information=10 * far
+    )
     start = make_start(model, guess, np.random.default_rng(1))
     assert np.isfinite(model.evaluator.deviance(start))

@@ -8,8 +8,7 @@ from pyjags.console import DUMP_ALL, SAMPLER_FACTORY, Console, JagsError
 from pyjags.model import JAGS_NA
 
 from mhirt_cli.arrays import Floats, Values
-from mhirt_cli.engines.jags.job import GENERATOR, JagsJob
-from mhirt_cli.errors import SamplingError
+from mhirt_cli.engines.jags.job import GENERATOR, JagsFailure, JagsJob
 
 # The last module loaded has priority.
 _MODULES = ("basemod", "bugs", "glm", "dic")
@@ -40,7 +39,7 @@ class JagsConsole:
         try:
             self._console.update(iterations)
         except JagsError as error:
-            raise _explained(error) from None
+            raise JagsFailure(str(error)) from None
 
     def stop_adapting(self) -> None:
         self._console.adaptOff()
@@ -79,14 +78,10 @@ def _compile(job: JagsJob, glm: bool) -> Console:
             job.text, _masked(job.data), init, chains=1, adapt=0, progress_bar=False
         )
     except JagsError as error:
-        raise _explained(error) from None
+        raise JagsFailure(str(error)) from None
     return model.console
 
 
 def _masked(values: Values) -> dict[str, object]:
     """pyjags takes a masked cell as missing, but NaN as a number."""
     return {name: np.ma.masked_invalid(np.atleast_1d(value)) for name, value in values.items()}
-
-
-def _explained(error: JagsError) -> SamplingError:
-    return SamplingError(f"JAGS stopped: {' '.join(str(error).split())}")

@@ -27,7 +27,7 @@ def ridge(model: Model, block: Block, values: Values, location: str, other: str)
         [*(effect(location, column) for column in columns), effect(other, 1)], axis=1
     )
     rows, items = effects @ effects.swapaxes(1, 2), block.item_range
-    information = model.responses.item_means(rows.reshape(len(rows), -1))[items]
+    information = model.responses.item_means(rows.reshape(len(rows), -1))[items][: shape[0]]
     information = information.reshape(-1, *rows.shape[1:])
     # The small diagonal covers boundaries that an item does not have.
     own = information[:, :-1, :-1] + 1e-4 * columns

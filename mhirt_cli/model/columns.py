@@ -1,0 +1,196 @@
+"""The columns that a model declares, as numbers for BUGS. Their text stays outside it."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from mhirt_cli.arrays import Floats, Ints, Values
+from mhirt_cli.data.covariates import design_of, read_complete, require_independent
+from mhirt_cli.data.dataset import Dataset
+from mhirt_cli.data.responses import Responses
+from mhirt_cli.data.table import BLANKS, Table
+from mhirt_cli.errors import InputError, listing, suggestion
+from mhirt_cli.model.blocks import Block, block_of, split_name
+from mhirt_cli.model.facts import COLUMN_KINDS, Fact
+from mhirt_cli.spec.schema import Covariate, Data
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    level: str
+    """"item", "person" or "response"."""
+    sources: list[str]
+    """The user's columns behind it."""
+    data: Values
+    levels: list[str] = field(default_factory=list)
+    """The groups or the predictors, which N_LABEL counts."""
+
+
+def read_columns(
+    facts: list[Fact], data: Data, dataset: Dataset, blocks: list[Block], responses: Responses
+) -> list[Column]:
+    """Blocks that declare one name share its groups or predictors."""
+    declared: dict[str, list[Fact]] = {}
+    for fact in facts:
+        if fact.kind in COLUMN_KINDS:
+            declared.setdefault(split_name(fact.name, blocks)[0], []).append(fact)
+    for name in data.columns.keys() - declared.keys():
+        advice = suggestion(name, declared) if declared else "It needs none: remove this."
+        raise InputError(f"data.columns: the model declares no column '{name}'. {advice}")
+    reader = _Reader(data, dataset, blocks, responses)
+    columns = [reader.read(label, same) for label, same in declared.items()]
+    if data.long:
+        _require_distinct_responses(dataset, responses, columns)
+    return columns
+
+
+@dataclass(frozen=True)
+class _Reader:
+    data: Data
+    dataset: Dataset
+    blocks: list[Block]
+    responses: Responses
+
+    def read(self, label: str, facts: list[Fact]) -> Column:
+        first, key = facts[0], f"data.columns.{label}"
+        for other in facts:
+            if (other.kind, other.detail) != (first.kind, first.detail):
+                raise InputError(f"{other.place}: {first.place} declares {label} differently.")
+        level, kind = first.kind.split()[0], first.detail.strip("()")
+        sources = self.data.columns.get(label, {label: Covariate()})
+        if len(sources) > 1 and kind != "predictors":
+            raise InputError(f"{key}: {first.place} asks for one column, not {len(sources)}.")
+        members = {fact.name: self._members(fact, level) for fact in facts}
+        everyone = np.unique(np.concatenate(list(members.values())))
+        table = self._table(level, everyone, list(sources), first, key)
+        extra: Values = {}
+        if kind == "predictors":
+            design = design_of(table, sources, key)
+            self._require_independent(design.names, design.matrix, level, everyone, key)
+            values, levels = design.matrix * design.units, design.names
+            extra[f"unit_{label}"] = design.units
+        elif kind == "number":
+            values, levels = _numbers(table, *next(iter(sources.items())), key), []
+        else:
+            values, levels = _groups(table, next(iter(sources)), kind, level, key)
+        data = {name: values[everyone.searchsorted(own)] for name, own in members.items()}
+        data |= {f"N_{label}": np.asarray(float(len(levels)))} if levels else {}
+        return Column(label, level, list(sources), data | extra, levels)
+
+    def _members(self, fact: Fact, level: str) -> Ints:
+        """The persons, items or responses that a declaration covers."""
+        if level == "person":
+            return np.arange(len(self.dataset.ids))
+        if not (block := block_of(fact.name, self.blocks)):
+            names = listing(fact.name + block.suffix for block in self.blocks)
+            raise InputError(f"{fact.place}: say whose {level}s by naming it one of {names}.")
+        if level == "item":
+            return block.first_item + np.arange(len(block.items))
+        return block.rows(self.responses)
+
+    def _table(self, level: str, members: Ints, names: list[str], fact: Fact, key: str) -> Table:
+        """One row for each member, from the file that has these columns."""
+        layout, item_table = self.dataset.layout, self.dataset.item_table
+        in_data = (level != "item" or layout.long) and set(names) <= set(layout.table.columns)
+        in_items = level != "person" and item_table and set(names) <= set(item_table.columns)
+        if in_items and not (in_data and level == "response"):
+            return self._item_rows(members if level == "item" else self.responses.item[members])
+        if not in_data:
+            raise self._not_found(level, names, fact, key)
+        if level == "person":
+            return layout.persons(names, key)
+        if level == "response":
+            return layout.table.rows(self.responses.row[members])
+        own = np.isin(self.responses.item, members)
+        item = members.searchsorted(self.responses.item[own])
+        return layout.table.rows(self.responses.row[own]).one_row_each(item, names, "item", key)
+
+    def _item_rows(self, items: Ints) -> Table:
+        table = self.dataset.item_table
+        assert table
+        names = np.array([item.name for block in self.blocks for item in block.items])
+        rows = pd.Index(table.unique_column("item", "data.item_table")).get_indexer(pd.Index(names))
+        if len(absent := np.unique(items[rows[items] < 0])):
+            raise InputError(
+                f"data.item_table: {table.path} has no row for {listing(names[absent])}."
+            )
+        return table.rows(rows[items])
+
+    def _not_found(self, level: str, names: list[str], fact: Fact, key: str) -> InputError:
+        layout, item_table = self.dataset.layout, self.dataset.item_table
+        tables = [item_table] if item_table and level != "person" else []
+        tables += [layout.table] if level != "item" or layout.long else []
+        if not tables:
+            return InputError(f"{fact.place} needs an item table: add `data.item_table`.")
+        known = [column for table in tables for column in table.columns]
+        absent = next((name for name in names if name not in known), None)
+        if not absent:
+            return InputError(f"{key}: keep {listing(names)} in one file.")
+        files = " or ".join(str(table.path) for table in tables)
+        return InputError(
+            f"{fact.place} needs the {fact.kind} '{absent}', which is not in {files}. "
+            f"Name the column(s) to use under `{key}`. {suggestion(absent, known)}"
+        )
+
+    def _require_independent(
+        self, names: list[str], matrix: Floats, level: str, members: Ints, key: str
+    ) -> None:
+        """Item predictors must also differ from the traits, which have origins of their own."""
+        if level == "item":
+            traits, own = np.unique(self.responses.trait_of_item[members], return_inverse=True)
+            indicators = np.eye(len(traits))[own][:, 1:]
+            matrix = np.hstack([indicators - indicators.mean(axis=0), matrix])
+            names = [*(f"the trait {self.dataset.traits[v]}" for v in traits[1:]), *names]
+        try:
+            require_independent(names, matrix)
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from None
+
+
+def _numbers(table: Table, name: str, options: Covariate, key: str) -> Floats:
+    read = read_complete(table, name, options, key)
+    if name not in read:
+        raise InputError(f"{table.where(name, 0)} holds a word, but {key} needs numbers.")
+    return read[name]
+
+
+def _groups(table: Table, name: str, kind: str, level: str, key: str) -> tuple[Floats, list[str]]:
+    """Groups in alphabetical order, counted from 1. A blank is one more than the last."""
+    cells = table.column(name, key)
+    blank = cells.isin(BLANKS).to_numpy()
+    if blank.all() or (blank.any() and "optional" not in kind):
+        raise InputError(f"{table.where(name, blank.argmax())} is blank, but {key} needs a group.")
+    spellings = {text.casefold(): text for text in cells[~blank].unique()[::-1]}
+    order = sorted(spellings, key=lambda text: re.sub(r"\d+", lambda n: n[0].zfill(20), text))
+    group = pd.Index(order).get_indexer(pd.Index(cells.str.casefold()))
+    group[blank] = len(order)
+    least = int(found[0]) if (found := re.search(r"\d+", kind)) else 1
+    sizes = np.bincount(group)[group]
+    if len(small := np.flatnonzero((sizes < least) & ~blank)):
+        raise InputError(
+            f"{table.where(name, small[0])}: '{cells.iloc[small[0]]}' has {sizes[small[0]]} "
+            f"{level}(s), but the model needs {least} or more in a group. "
+            + ("Leave it blank, or join it to another." if "optional" in kind else "Merge it.")
+        )
+    return group + 1.0, [spellings[text] for text in order]
+
+
+def _require_distinct_responses(
+    dataset: Dataset, responses: Responses, columns: list[Column]
+) -> None:
+    """A person may answer an item twice only if the model can tell the two apart."""
+    table = dataset.layout.table
+    sources = [name for c in columns if c.level == "response" for name in c.sources]
+    apart = table.rows(responses.row).cells[[name for name in sources if name in table.columns]]
+    keys = pd.DataFrame(np.column_stack([responses.person, responses.item, apart.to_numpy()]))
+    group = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
+    if len(repeats := np.flatnonzero(pd.Series(group).duplicated())):
+        first, again = table.cells.index[responses.row[group == group[repeats[0]]][:2]]
+        same = listing(["person", "item", *apart.columns])
+        raise InputError(
+            f"{table.path}, line {again} has the same {same} as line {first}. Keep one, or fit a "
+            "model with a response column that tells them apart, as `facets` does for raters."
+        )

@@ -1,0 +1,54 @@
+"""Saying which person, item and line a failure is about, in the user's own terms."""
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats
+from mhirt_cli.bugs.steps import about
+from mhirt_cli.bugs.syntax import Relation, definitions
+from mhirt_cli.model.build import Model
+
+
+def describe_response(model: Model, response: int) -> str:
+    responses, table = model.responses, model.dataset.layout.table
+    person = model.dataset.ids.iloc[responses.person[response]]
+    line = table.cells.index[responses.row[response]]
+    item = model.item_names[responses.item[response]]
+    return f"person '{person}', item '{item}' ({table.path}, line {line})"
+
+
+def describe_cell(model: Model, variable: str, cell: tuple[int, ...]) -> str:
+    """`cell` counts from 0."""
+    found = definitions(model.evaluator.statements)[variable]
+    axes = model.axes.of_variable(found, model.program.shapes[variable])
+    labels = model.axes.labels(axes, cell) if len(cell) == len(axes) else None
+    parts = []
+    for axis, position, label in zip(axes, cell, labels or (), strict=False):
+        if axis.kind == "response" and axis.block:
+            parts.append(describe_response(model, axis.block.rows(model.responses)[position]))
+        else:
+            parts.append(
+                f"'{label}'" if axis.kind in ("level", "number") else f"{axis.kind} '{label}'"
+            )
+    return f"{variable} of {', '.join(parts)}" if parts else variable
+
+
+def response_relation(model: Model, response: int) -> Relation:
+    item = model.responses.item[response]
+    block = next(block for block in model.blocks if item < block.item_range.stop)
+    return definitions(model.evaluator.statements)[block.outcome][0][0]
+
+
+def invalid_probabilities(model: Model, table: Floats) -> str | None:
+    """What is wrong with the first row that is not a distribution over its item's categories."""
+    categories = model.responses.categories_of_item[model.responses.item]
+    beyond = np.arange(table.shape[1]) >= categories[:, None]
+    wrong = ~(table >= -1e-12) | (beyond & (table > 0))
+    if not wrong.any():
+        return None
+    response = int(wrong.any(axis=1).argmax())
+    row = table[response, : max(categories[response], np.count_nonzero(table[response]))]
+    return about(
+        response_relation(model, response),
+        f"for {describe_response(model, response)}, the chances of its {categories[response]} "
+        f"categories come out as {', '.join(f'{p:.3g}' for p in row)}",
+    )

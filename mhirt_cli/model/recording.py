@@ -1,0 +1,37 @@
+"""Which variables of a model a run keeps, and how."""
+
+from dataclasses import dataclass
+
+from mhirt_cli.model.build import Model
+
+_PARAMETERS = ("loading", "cor", "effect_W", "effect_Z", "Sigma")
+_OF_PERSONS = ("theta1", "theta2", "overall", "within")
+
+
+@dataclass(frozen=True)
+class Recording:
+    traced: list[str]
+    """Parameters, kept at every draw."""
+    averaged: list[str]
+    """Variables of persons, clusters and responses, kept as running moments."""
+    thinned: list[str]
+    """Those of them that are also kept at a few hundred draws."""
+    of_persons: list[str]
+    """Those of them that a new person would draw afresh."""
+
+    @classmethod
+    def of(cls, model: Model) -> "Recording":
+        def own(*levels: str) -> list[str]:
+            pairs = ((q.variable, q.random) for q in model.quantities if q.level in levels)
+            return list(dict.fromkeys(name for pair in pairs for name in pair if name))
+
+        persons = [*filter(model.has, _OF_PERSONS), *own("person", "response")]
+        clusters = [*filter(model.has, ["u"]), *own("cluster")]
+        reported = [*(q.variable for q in model.quantities), *filter(model.has, _PARAMETERS)]
+        names = dict.fromkeys([*reported, *model.program.unknowns])
+        return cls(
+            traced=[name for name in names if name not in persons + clusters],
+            averaged=persons + clusters,
+            thinned=[*filter(model.has, _OF_PERSONS[:2]), *clusters],
+            of_persons=persons,
+        )

@@ -1,0 +1,1 @@
+"""Drawing a data set, and the truth behind it, from any model."""

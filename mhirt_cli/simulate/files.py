@@ -1,0 +1,34 @@
+"""Saving a simulated data set. No file is ever overwritten."""
+
+from pathlib import Path
+
+from mhirt_cli.errors import InputError, listing
+from mhirt_cli.run.folder import RunFolder
+from mhirt_cli.simulate.draw import Simulated
+
+
+def save(simulated: Simulated, out: Path | None) -> list[Path]:
+    """The data go where the spec expects them, or under that name in `out`."""
+    data = simulated.model.structure.spec.data
+    folder = RunFolder(out or data.file.parent)
+    tables = {f"{data.file.stem}_true_{n}.csv": table for n, table in simulated.tables.items()}
+    paths = [folder.path / name for name in (data.file.name, *tables)]
+    if taken := [path for path in paths if path.exists()]:
+        raise InputError(
+            f"mhirt never overwrites a file, and found {listing(taken)}. Delete what you no "
+            "longer need, or name another folder with --out."
+        )
+    text = simulated.data.to_csv(index=False, lineterminator="\n")
+    folder.write_bytes(data.file.name, text.encode(data.encoding.removesuffix("-sig")))
+    for name, table in tables.items():
+        folder.write_table(name, table)
+    return paths
+
+
+def summary(simulated: Simulated, paths: list[Path]) -> list[str]:
+    truth, lines = simulated.truth, []
+    if truth.from_priors:
+        lines.append(f"Drawn from their priors: {listing(truth.from_priors)}.")
+    if truth.adjusted:
+        lines.append(f"Sorted, centred or fixed as the model requires: {listing(truth.adjusted)}.")
+    return [*lines, *(f"Wrote {path}" for path in paths)]

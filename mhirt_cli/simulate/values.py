@@ -1,0 +1,142 @@
+"""Generating values: from the spec where it gives them, and from the priors elsewhere."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats, Ints, Values
+from mhirt_cli.bugs.distributions import Law
+from mhirt_cli.errors import InputError, listing, suggestion
+from mhirt_cli.model.build import Model
+from mhirt_cli.model.parameters import Slot, slots
+from mhirt_cli.simulate.design import sample
+from mhirt_cli.spec.simulation import Exchangeable, Value
+
+_MATRICES = {"Sigma": "cov", "cor": "cor"}
+
+
+@dataclass(frozen=True)
+class Truth:
+    values: Values
+    from_priors: list[str]
+    """The families of the parameters that the spec gives no value."""
+    adjusted: list[str]
+    """Those whose values the model had to sort, centre or otherwise constrain."""
+
+
+def draw_truth(
+    model: Model, stated: dict[str, Value], wanted: list[str], rng: np.random.Generator
+) -> Truth:
+    """The `wanted` variables, and all that they depend on."""
+    program, free = model.program, [slot for slot in slots(model) if not slot.derived]
+    numbers = _numbers(free, stated, rng)
+    fixed: Values = {}
+    for slot, number in numbers.items():
+        blank = np.full(program.shapes[slot.variable], np.nan)
+        fixed.setdefault(slot.variable, blank)[slot.cell] = number * slot.unit
+
+    def choose(name: str, cells: Ints, law: Law) -> Floats:
+        drawn = law.draw(rng).reshape(cells.shape)
+        return _overlaid(drawn, fixed[name].take(cells)) if name in fixed else drawn
+
+    given = _matrices(model, fixed)
+    for quantity in model.quantities:
+        name, raw = quantity.variable, quantity.random
+        if name in fixed and raw and raw != name:
+            given = program.choose(given, [name], choose)
+            given = _through_raw(model, given, name, raw, _overlaid(given[name], fixed[name]))
+    values = program.choose(given, wanted, choose)
+    missed = (
+        s for s, x in numbers.items() if not np.isclose(values[s.variable][s.cell], x * s.unit)
+    )
+    left = (slot for slot in free if slot not in numbers)
+    return Truth(values, *(list(dict.fromkeys(s.family for s in some)) for some in (left, missed)))
+
+
+def _numbers(
+    free: list[Slot], stated: dict[str, Value], rng: np.random.Generator
+) -> dict[Slot, float]:
+    """A narrower name wins over a wider one."""
+    matches = {key: _matching(key, free) for key in stated}
+    numbers: dict[Slot, float] = {}
+    for key in sorted(stated, key=lambda key: -len(matches[key])):
+        numbers |= zip(matches[key], _expanded(key, stated[key], matches[key], rng), strict=True)
+    return numbers
+
+
+def _matching(key: str, free: list[Slot]) -> list[Slot]:
+    def tight(name: str) -> str:
+        return re.sub(r"\s*,\s*", ",", name)
+
+    pattern = re.compile(".*".join(map(re.escape, tight(key).split("*"))))
+    found = [slot for slot in free if slot.family == key or pattern.fullmatch(tight(slot.name))]
+    if not found:
+        families = list(dict.fromkeys(slot.family for slot in free))
+        advice = suggestion(key, [slot.name for slot in free] if "[" in key else families)
+        raise InputError(f"simulate.values: '{key}' is not a free parameter of the model. {advice}")
+    return found
+
+
+def _expanded(key: str, value: Value, found: list[Slot], rng: np.random.Generator) -> list[float]:
+    if isinstance(value, float):
+        return [value] * len(found)
+    if isinstance(value, list):
+        if not value or len(found) % len(value):
+            raise InputError(
+                f"simulate.values.{key}: {len(value)} values do not go evenly into the "
+                f"{len(found)} parameters {listing((slot.name for slot in found), 6)}."
+            )
+        return value * (len(found) // len(value))
+    if isinstance(value, Exchangeable):
+        if key != "cov":
+            raise InputError(f"simulate.values.{key}: only `cov` takes a variance and correlation.")
+        return [
+            value.variance * (1 if s.cell[0] == s.cell[1] else value.correlation) for s in found
+        ]
+    return sample(value, len(found), rng).tolist()
+
+
+def _matrices(model: Model, fixed: Values) -> Values:
+    """Covariances and correlations, which the model draws by way of other variables."""
+    given = {}
+    for name, label in _MATRICES.items():
+        if name in fixed and model.has(name):
+            matrix = np.fmax(fixed[name], fixed[name].T)
+            if name == "cor":
+                np.fill_diagonal(matrix, 1)
+            if np.isnan(matrix).any() or np.linalg.eigvalsh(matrix)[0] <= 0:
+                raise InputError(
+                    f"simulate.values: `{label}` must be a whole, positive definite matrix, but "
+                    f"is {np.round(matrix, 3).tolist()}."
+                )
+            given[name] = matrix
+    if "Sigma" in given:
+        given["Omega"] = np.linalg.inv(given["Sigma"])
+        if where := model.edits.places.get("u"):
+            raise InputError(f"simulate.values: `cov` cannot be set, since {where} redefines u.")
+    return given
+
+
+def _through_raw(model: Model, values: Values, name: str, raw: str, wanted: Floats) -> Values:
+    """Sorting or centring is applied to the wanted values. Any other derivation is bypassed."""
+    program = model.program
+    between = program.needs([name], [raw, *program.unknowns])
+    others = {key: value for key, value in values.items() if key not in between}
+
+    def derived(source: Floats) -> Floats:
+        return program.evaluate(others | {raw: source}, [name])[name]
+
+    if wanted.shape == values[raw].shape:
+        once = derived(wanted)
+        if np.allclose(derived(once), once, equal_nan=True):
+            return others | {raw: once, name: once}
+    if raw in program.needs(model.evaluator.outcomes, [name]):
+        raise InputError(
+            f"simulate.values: {name} cannot be set, since the model also reads {raw}."
+        )
+    return others | {name: wanted}
+
+
+def _overlaid(base: Floats, over: Floats) -> Floats:
+    return np.where(np.isnan(over), base, over)
