@@ -7,7 +7,7 @@ import yaml
 from hypothesis import settings
 
 from mhirt_cli.model.load import load_model
-from tests.fitting import run_fit
+from tests.fitting import mhirt, run_fit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,9 +15,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def write_spec(tmp_path):
-    """Writes a spec, and its data unless the spec names a file."""
+    """Writes a spec, its data unless the spec names a file, and any other `files` beside it."""
 
-    def write(table=None, data=None, **spec):
+    def write(table=None, data=None, files=None, **spec):
+        for name, text in (files or {}).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text, encoding="utf-8", newline="")
         if isinstance(table, str):
             (tmp_path / "data.csv").write_text(table, encoding="utf-8", newline="")
         elif table is not None:
@@ -34,6 +37,19 @@ def write_spec(tmp_path):
 @pytest.fixture
 def model_of(write_spec):
     return lambda *table, **spec: load_model(write_spec(*table, **spec))
+
+
+@pytest.fixture
+def refusal_of(write_spec, tmp_path):
+    """The message of a command that must stop at bad input, with paths relative to the spec."""
+
+    def refusal(*table, command="render", **spec):
+        out = ["--out", tmp_path / "run"] * (command == "fit")
+        result = mhirt(command, write_spec(*table, **spec), *out)
+        assert result.exit_code == 2, result.output
+        return result.output.replace(f"{tmp_path}/", "").partition("Error: ")[2]
+
+    return refusal
 
 
 @pytest.fixture

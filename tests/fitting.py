@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 from typer.testing import CliRunner
 
 from mhirt_cli.cli import app
@@ -35,6 +36,14 @@ class Fit:
 
 def mhirt(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def example(name):
+    """A shipped spec as a mapping that works from any folder."""
+    spec = yaml.safe_load((CONFIGS / f"{name}.yaml").read_text())
+    files = spec["data"].keys() & {"file", "item_table"}
+    spec["data"] |= {key: CONFIGS / spec["data"][key] for key in files}
+    return spec | {"files": {path.name: path.read_text() for path in CONFIGS.glob("*.j2")}}
 
 
 def run_fit(spec, folder, *options):

@@ -1,9 +1,8 @@
 """A short real run of every example."""
 
 import pytest
-import yaml
 
-from tests.fitting import BRIEF, CONFIGS
+from tests.fitting import BRIEF, CONFIGS, example, mhirt
 
 SINGLE = {"slope": 8, "difficulty": 8}
 STEPS = {"slope": 4, "step": 12}
@@ -11,6 +10,10 @@ HIRT = {"slope": 24, "difficulty": 24, "loading": 3}
 MHIRT = HIRT | {"cov": 6, "icc": 4}
 MLIRT = SINGLE | {"cov": 1, "icc": 1}
 SHARES = {"icc_unconditional": 1, "r2": 1}
+SCHOOLS = {"cov": 1, "icc": 1}
+LONG = SCHOOLS | {"slope": 16, "difficulty": 16}
+GUESSING = {"guessing": 16}
+LLTM = SCHOOLS | {"slope": 1, "baseline": 1, "weight": 3, "difficulty": 12}
 EXPECTED = {
     "1pl": (SINGLE | {"slope": 1}, "slope[number]"),
     "2pl": (SINGLE, "difficulty[N08]"),
@@ -34,21 +37,57 @@ EXPECTED = {
     "mlirt_m0": (MLIRT, "icc[school,number]"),
     "mlirt_m1": (MLIRT | SHARES | {"effect": 2}, "effect[number,female]"),
     "mlirt_m2": (MLIRT | SHARES | {"effect": 4}, "effect[number,mean(ses)]"),
+    "simulate_maths": (MHIRT | {"effect": 9, "icc_unconditional": 4, "r2": 4}, "r2[maths]"),
+    "simulate_climate": (MHIRT | {"slope": 12, "difficulty": 0, "step": 36}, "step[B04,1]"),
+    "4pl": (LONG | {"guessing": 16, "ceiling": 16}, "ceiling[Q16]"),
+    "lltm": (LLTM, "weight[format=open]"),
+    "lltm_residual": (LLTM | {"residual_sd": 1}, "residual_sd"),
+    "facets": (
+        SCHOOLS | {"slope": 1, "difficulty": 4, "threshold": 3, "severity": 8},
+        "severity[R8]",
+    ),
+    "testlet": (LONG | {"testlet_sd": 3, "testlet_variance": 3}, "testlet_variance[Whales]"),
+    "bifactor": (LONG | {"specific_slope": 16}, "specific_slope[Q01]"),
+    "speeded": (
+        LONG | dict.fromkeys(["onset_median", "onset_sd", "rate_median", "rate_sd"], 1) | GUESSING,
+        "onset_median",
+    ),
+    "hcm": (SCHOOLS | {"slope": 1, "location": 10, "latitude": 20}, "latitude[Q10,3]"),
+    "nominal": (
+        SCHOOLS | {"category_slope": 18, "category_intercept": 18},
+        "category_slope[Q01,3]",
+    ),
+    "custom": (
+        SCHOOLS | {"slope": 20, "difficulty": 20, "lapse_median": 1, "lapse_sd": 1},
+        "difficulty[T10]",
+    ),
 }
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)
 def test_example(fit_of, path):
-    spec = yaml.safe_load(path.read_text())
-    files = spec["data"].keys() & {"file", "item_table"}
-    spec["data"] |= {key: CONFIGS / spec["data"][key] for key in files}
-    fit = fit_of(**spec | {"sampling": BRIEF})
+    fit = fit_of(**example(path.stem) | {"sampling": BRIEF})
     counts, name = EXPECTED[path.stem]
     estimates = fit.estimates
-    assert estimates.index.str.split("[").str[0].value_counts().to_dict() == counts
+    assert estimates.index.str.split("[").str[0].value_counts().to_dict() == {
+        k: n for k, n in counts.items() if n
+    }
     assert name in estimates.index
-    assert estimates.notna().all(axis=None)
+    assert estimates[estimates["sd"] > 0].notna().all(axis=None)
+    assert fit.record["unavailable"] == {}
+    assert fit.record["engine"]["form"] != "plain"
     assert fit.record["engine"]["deviance_error"] < 1e-9
+
+
+def test_all_the_examples_data_come_from_simulate(tmp_path):
+    for path in CONFIGS.glob("*.yaml"):
+        if "simulate" in example(path.stem):
+            assert mhirt("simulate", path, "--out", tmp_path).exit_code == 0
+    # The item tables are what a simulation starts from.
+    shipped = [path for path in (CONFIGS / "data").iterdir() if not path.stem.endswith("_items")]
+    assert len(shipped) == 26
+    for path in shipped:
+        assert path.read_text() == (tmp_path / path.name).read_text(), path.name
 
 
 def test_rasch_items_of_one_trait_share_their_slope(fit_of):

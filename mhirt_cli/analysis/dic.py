@@ -10,6 +10,7 @@ from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import Draw, Unsupported, relations
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.locating import describe_response, response_relation
+from mhirt_cli.model.valleys import find_valleys
 from mhirt_cli.run.draws import Draws
 
 
@@ -19,6 +20,8 @@ class Dic:
     pd: float
     dic: float
     dbar_mcse: float
+    torn_persons: int
+    """Those whose posterior mean may fall between two distant values that fit their answers."""
 
 
 def dic(model: Model, draws: Draws) -> Dic:
@@ -28,15 +31,16 @@ def dic(model: Model, draws: Draws) -> Dic:
     means = {name: trace.mean(axis=(0, 1)) for name, trace in draws.traces.items()}
     means |= {name: moments.mean for name, moments in draws.moments.items()}
     only_reported = {q.variable for q in model.quantities if not q.random}
-    each = model.evaluator.log_likelihood(
-        {n: v for n, v in means.items() if n not in only_reported}
-    )
+    means = {name: mean for name, mean in means.items() if name not in only_reported}
+    each = model.evaluator.log_likelihood(means)
     if impossible := np.flatnonzero(~np.isfinite(each)).tolist():
         where = describe_response(model, impossible[0])
         problem = f"at the posterior means, the answer of {where} is impossible"
         raise Unsupported(about(response_relation(model, impossible[0]), problem))
     at_means, dbar = float(-2 * each.sum()), float(draws.traces["deviance"].mean())
-    return Dic(dbar, dbar - at_means, 2 * dbar - at_means, mcse(draws.traces["deviance"]))
+    torn = np.isfinite(find_valleys(model, means)) & (draws.moments["theta1"].variance > 1)
+    error = mcse(draws.traces["deviance"])
+    return Dic(dbar, dbar - at_means, 2 * dbar - at_means, error, int(torn.any(axis=1).sum()))
 
 
 def dic_obstacle(model: Model) -> str | None:

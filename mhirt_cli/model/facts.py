@@ -8,9 +8,9 @@ from typing import Literal, Self
 from mhirt_cli.bugs.source import Source, marked
 from mhirt_cli.errors import InputError, suggestion
 
-type Role = Literal["location", "distance", "scale"]
+type Role = Literal["location", "distance", "scale", "intercept"]
 
-ROLES: tuple[Role, ...] = ("location", "distance", "scale")
+ROLES: tuple[Role, ...] = ("location", "distance", "scale", "intercept")
 COLUMN_KINDS = ("item column", "person column", "response column")
 
 _NAME = r"[A-Za-z][A-Za-z0-9._]*"

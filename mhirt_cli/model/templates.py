@@ -132,7 +132,7 @@ class Templates(BaseLoader):
             hint = " Jinja reads {# as its own comment: write { # instead." * (
                 "comment" in str(error)
             )
-            where = place(str(error.filename), error.lineno)
+            where = place(str(error.filename or error.name), error.lineno)
             raise InputError(f"{where}: {str(error.message).rstrip('.')}.{hint}") from None
         except Exception as error:
             # A template can raise whatever its expressions can.

@@ -131,6 +131,11 @@ def _dic(results: Results) -> Section | None:
     notes = [f"Smaller is better. The Monte Carlo error of DIC is about {2 * dic.dbar_mcse:.1f}."]
     if dic.pd < 0:
         notes.append("Warning: pD is negative, so this DIC cannot be trusted.")
+    if dic.torn_persons:
+        notes.append(
+            f"Warning: the answers of {dic.torn_persons:,} person(s) fit two distant values of a "
+            "trait. Their scores are means of the two, and make pD and DIC too small."
+        )
     if "Z" in results.model.dataset.designs and results.model.structure.random_intercepts:
         notes.append("Judge a cluster covariate by its interval: cluster effects hide it from DIC.")
     rows = [[f"{value:,.1f}" for value in (dic.dbar, dic.pd, dic.dic)]]

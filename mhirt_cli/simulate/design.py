@@ -71,7 +71,7 @@ def skeleton(
         wide = rows.pivot(index="person", columns="item", values="answer")
         if clashes := persons.columns.intersection(finder.names).tolist():
             raise InputError(f"simulate: {listing(clashes)} would be an item and another column.")
-        cells = persons.join(wide.reindex(columns=finder.names).fillna(""))
+        cells = persons.join(wide.fillna("").reindex(columns=finder.names, fill_value=""))
     cells = cells.astype(str).astype(object).set_axis(np.arange(len(cells)) + 2)
     return Table(spec.data.file, cells, ",")
 

@@ -40,7 +40,7 @@ class Covariate(Section):
 
 def _with_options(given: Any) -> Any:
     if isinstance(given, dict):
-        return {name: options or {} for name, options in given.items()}
+        return {name: {} if value in ("", "null", "~") else value for name, value in given.items()}
     names = TypeAdapter[list[str]](Texts).validate_python(given)
     if len(set(names)) < len(names):
         raise ValueError("a column is listed twice.")

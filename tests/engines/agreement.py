@@ -9,7 +9,7 @@ from mhirt_cli.engines.jags.console import JagsConsole
 from mhirt_cli.engines.jags.tuning import Tuning, plain_job
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.starts import make_start
-from tests.simulation import simulate
+from tests.simulation import BINARY, ORDERED, simulate
 
 # With up to 200 comparisons, a z of 4.5 has a chance of about 1 in 700.
 LIMIT = 4.5
@@ -17,6 +17,10 @@ LIMIT = 4.5
 _TRAITS = {t: {"items": f"{t.upper()}*"} for t in "abc"}
 _SCHOOL = {"id": "school", "covariates": ["private"]}
 _LEVELS = {"covariates": ["ses"], "clusters": {"school": _SCHOOL}}
+_ITEMS = {
+    "items.csv": "item,feature,testlet,rater,position\n"
+    + "".join(f"{t}0{i},{i * i},{t},{i % 2},{i}\n" for t in "ABC" for i in (1, 2, 3))
+}
 STRUCTURES = {
     "one": {"traits": {"a": _TRAITS["a"]}},
     "one_multilevel": {"traits": {"a": _TRAITS["a"]}} | _LEVELS,
@@ -31,12 +35,16 @@ STRUCTURES = {
 
 def tiny_model(model_of, item_model, structure, **spec):
     """So few responses that the priors matter, and with them any Jacobian."""
-    simulated = item_model if isinstance(item_model, str) else "2pl"
+    simulated = item_model if item_model in BINARY + ORDERED else "2pl"
+    if item_model in ("facets", "hcm", "nominal"):
+        simulated = "gpcm"
     loadings = dict.fromkeys("abc", 0.8)
     design = {"items": 3, "clusters": 6, "size": 4, "variance": 0.5, "categories": 3, "spread": 1}
     table = simulate(simulated, 1, loadings, slope=1.5, **design).table
     priors = {"effect": {"normal": {"mean": 0.5, "sd": 0.5}}, "cov": {"half_t": {"df": 8}}}
-    priors["slope"] = {"lognormal": {"mean": 0.2, "sd": 0.5}}
+    if item_model != "nominal":
+        priors["slope"] = {"lognormal": {"mean": 0.2, "sd": 0.5}}
+    spec |= {"data": {"item_table": "items.csv"}, "files": _ITEMS | spec.get("files", {})}
     return model_of(
         table, item_model=item_model, **{"priors": priors} | STRUCTURES[structure] | spec
     )

@@ -1,4 +1,6 @@
+import arviz
 import numpy as np
+import pandas as pd
 import pytest
 
 from mhirt_cli.engines.jags.console import JagsConsole
@@ -9,6 +11,7 @@ from mhirt_cli.errors import SamplingError
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
 from tests.engines.agreement import LIMIT, STRUCTURES, largest_disagreement, tiny_model
+from tests.fitting import CONFIGS
 from tests.simulation import simulate
 
 
@@ -49,6 +52,24 @@ def test_an_edited_formula_is_not_tuned_into_another_model(model_of, tmp_path, f
     tuning = Tuning(model, make_guess(model), "centred")
     assert (tuning.shifts, tuning.rescales) == (shifts, False)
     assert largest_disagreement(model, "centred", 8000) < LIMIT
+
+
+def test_mirroring_persons_leaves_the_posterior_alone(model_of, monkeypatch):
+    model = tiny_model(model_of, "2pl", "pair")
+    valleys = np.where(np.arange(48).reshape(24, 2) % 3, 0.4, np.nan)
+    monkeypatch.setattr("mhirt_cli.engines.jags.tuning.find_valleys", lambda *_: valleys)
+    assert "j in 1:32" in Tuning(model, make_guess(model), "centred").source.text
+    assert largest_disagreement(model, "centred", 8000) < LIMIT
+
+
+def test_one_who_disagrees_with_everything_is_sampled_at_both_ends(fit_of):
+    table = pd.read_csv(CONFIGS / "data/attitudes.csv")[:150]
+    table.iloc[0, 2:] = 1
+    sampling = {"chains": 2, "burn_in": 50, "iterations": 150}
+    fit = fit_of(table, item_model="hcm", traits={"a": {"items": "Q*"}}, sampling=sampling)
+    theta = arviz.from_netcdf(fit.folder / "posterior.nc")["latent"]["theta1"][:, :, 0, 0]
+    assert (theta.min("draw") < -2).all() and (theta.max("draw") > 2).all()
+    assert "fit two distant values" in fit.stdout
 
 
 @pytest.mark.parametrize(("loading", "form"), [(0.7, "centred"), (0.98, "noncentred")])

@@ -3,6 +3,7 @@ import pytest
 
 from mhirt_cli.errors import InputError
 from mhirt_cli.model.catalogue import item_models
+from tests.model.test_further_item_models import BY_HAND
 from tests.simulation import BINARY, ORDERED, probabilities
 
 TWO = "A1,A2\n0,1\n1,0\n"
@@ -16,7 +17,7 @@ def first_row(model, **values):
 
 
 def test_every_template_is_tested():
-    assert sorted(BINARY + ORDERED) == item_models()
+    assert sorted([*BINARY, *ORDERED, *BY_HAND]) == item_models()
 
 
 # theta = 0.5 and slope = 2, so a location of -0.5 gives 2 and a location of 1 gives -1.

@@ -1,14 +1,9 @@
 """The item blocks rewritten in working variables, by exact changes of variable.
 
-With `origin` and `unit` from the structure, a location b, a distance t and a slope a become
-
-    b.w = origin + unit * b      t.w = unit * t      a.w = a / unit
-
-and the response formula reads those with theta1.w. That is right only if the formula gives the
-same probabilities either way, so it is checked on numbers first; if it fails, the unit is held
-at 1, and if it still fails, nothing moves. Locations and distances are then sampled as the
-intercept a.w * (b.w - pivot), which the data determine apart from a.w, less a multiple of any
-other parameter of the item that it trades off against, such as guessing.
+The response formula reads theta1.w, and the parameters on the working scale that `invariance`
+has found. Locations and distances are then sampled as the intercept a.w * (b.w - pivot), which
+the data determine apart from the slope a.w, less a multiple of any other parameter of the item
+that it trades off against, such as guessing.
 """
 
 from collections.abc import Iterator
@@ -16,8 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Ints, Values
-from mhirt_cli.bugs.distributions import DISCRETE
+from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.bugs.graph import downstream, parents
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.printer import show
@@ -31,18 +25,17 @@ from mhirt_cli.bugs.syntax import (
     rename,
     replace_relations,
 )
+from mhirt_cli.engines.jags.invariance import (
+    WORKING_SLOPE_PRIORS,
+    find_move,
+    priors_of,
+    trait_of_rows,
+)
 from mhirt_cli.engines.jags.ridges import ridge
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import Guess
 from mhirt_cli.model.priors import support
 from mhirt_cli.model.quantities import Quantity
-from mhirt_cli.model.starts import make_start
-
-_WORKING_SLOPE_PRIORS = {
-    "dlnorm": "dlnorm(({0}) - log({unit}), {1})",
-    "dgamma": "dgamma({0}, ({1}) * {unit})",
-}
-_CHECKED_POINTS = 3
 
 
 class ItemTuning:
@@ -50,25 +43,28 @@ class ItemTuning:
         """`statements` are those about items. Unless `rescale`, the unit stays at 1."""
         self._model, self._statements = model, statements
         self._values = guess.values | {"theta1": guess.theta}
-        self._relations = {n: [r for r, _ in found] for n, found in definitions(statements).items()}
-        rng = np.random.default_rng(0)
-        points = [make_start(model, guess, rng) for _ in range(_CHECKED_POINTS)]
-        places, slopes = self._movable("location", "distance"), self._movable("scale")
-        smooth = not any(self._discrete(q) for q in model.quantities if not q.latent)
-        self.rescales = smooth and rescale and self._invariant(points, places | slopes, True)
-        """Whether the working scale may have a unit of its own."""
-        self.shifts = self.rescales or (smooth and self._invariant(points, places, False))
-        """Whether it may have an origin of its own."""
-        self._places = places if self.shifts else {}
-        self._moved = self._places | (slopes if self.rescales else {})
+        self._defined, self._draws = set(definitions(statements)), priors_of(statements)
+        self._move = find_move(model, guess, self._draws, rescale)
+        self._moved = self._move.quantities if self._move else {}
+        self._places = {n: q for n, q in self._moved.items() if q.role in ("location", "distance")}
         self._dependants = downstream(parents(statements), self._places)
         self._pivots = {name: self._pivot(name) for name in self._places}
         self._shears = {name: self._shear(name) for name in self._places}
 
+    @property
+    def shifts(self) -> bool:
+        """Whether the working scale may have an origin of its own."""
+        return self._move is not None
+
+    @property
+    def rescales(self) -> bool:
+        """Whether it may have a unit of its own."""
+        return self._move is not None and self._move.rescales
+
     def statements(self) -> Statements:
         """With each variable under both names, of which the caller keeps those that it needs."""
         outcomes = self._model.evaluator.outcomes
-        drawn = {n for n, found in self._relations.items() if any(type(r) is Draw for r in found)}
+        drawn = {*self._model.program.unknowns, *self._model.program.observed}
         computed = {n: used for n, used in parents(self._statements).items() if n not in drawn}
         working = {name: f"{name}.w" for name in downstream(computed, ["theta1", *self._moved])}
 
@@ -98,53 +94,9 @@ class ItemTuning:
         result = {f"{name}.w": start[name] for name in self._moved}
         for name, pivot in self._pivots.items():
             others = self._model.program.evaluate(start, self._shears[name])
-            traded = sum(shear * others[other] for other, shear in self._shears[name].items())
+            traded = sum((shear.T * others[other]).T for other, shear in self._shears[name].items())
             result[f"{name}.intercept"] = (start[name] - pivot) * self._slopes(name, start) - traded
         return result
-
-    def _draws(self, quantity: Quantity) -> list[Draw]:
-        """Its priors; none unless every cell has one."""
-        found = self._relations.get(quantity.random or "", [])
-        draws = [relation for relation in found if isinstance(relation, Draw)]
-        return draws if draws == found else []
-
-    def _discrete(self, quantity: Quantity) -> bool:
-        """A switch could hide a part of the formula from the check."""
-        found = self._relations.get(quantity.random or "", [])
-        return any(isinstance(r, Draw) and r.distribution.function in DISCRETE for r in found)
-
-    def _movable(self, *roles: str) -> dict[str, Quantity]:
-        """Those whose prior keeps its family on the working scale."""
-
-        def keeps(draw: Draw) -> bool:
-            if "scale" not in roles:
-                return draw.distribution.function == "dnorm"
-            bounded = draw.lower or draw.upper
-            return draw.distribution.function in _WORKING_SLOPE_PRIORS and not bounded
-
-        return {
-            q.random: q
-            for q in self._model.quantities
-            if q.random and q.role in roles and q.level in ("item", "trait") and len(q.axes) <= 2
-            if (draws := self._draws(q)) and all(map(keeps, draws))
-        }
-
-    def _invariant(self, points: list[Values], moved: dict[str, Quantity], rescale: bool) -> bool:
-        model, rng = self._model, np.random.default_rng(0)
-        for point in points:
-            origin, log_unit = rng.normal(0, 0.5, (2, model.structure.trait_count))
-            unit = np.exp(log_unit * rescale)
-            values = point | {"theta1": rng.normal(0, 2, model.responses.shape)}
-            working = values | {"theta1": origin + unit * values["theta1"]}
-            for name, quantity in moved.items():
-                trait = _trait_of_rows(quantity, len(values[name]))
-                factor = 1 / unit[trait] if quantity.role == "scale" else unit[trait]
-                shift = origin[trait] if quantity.role == "location" else 0
-                working[name] = (shift + factor * values[name].T).T
-            before, after = (model.evaluator.probabilities(v) for v in (values, working))
-            if not np.allclose(before, after, rtol=1e-9, atol=1e-12):
-                return False
-        return True
 
     def _working_prior(self, draw: Draw) -> str:
         name, row = draw.target.name, show(draw.target.indices[0])
@@ -157,14 +109,24 @@ class ItemTuning:
         )
         arguments = [show(argument) for argument in draw.distribution.arguments]
         if quantity.role == "scale":
-            prior = _WORKING_SLOPE_PRIORS[draw.distribution.function].format(*arguments, unit=unit)
+            prior = WORKING_SLOPE_PRIORS[draw.distribution.function].format(*arguments, unit=unit)
             return f"{working} ~ {prior}\n{true} <- {working} * {unit}"
+        if self._move and (scale := self._move.slopes.get(name)):
+            indices = draw.target.indices[: len(scale.axes)]
+            slope = ", ".join(map(show, indices)) if scale.block else trait
+            shift = (
+                f"{self._move.sign} * {self._working(scale.variable)}[{slope}] * origin.s[{trait}]"
+            )
+            return f"""
+                {working} ~ dnorm(({arguments[0]}) - {shift}, {arguments[1]})
+                {true} <- {working} + {shift}
+            """
         slope = "1"
         if scale := self._scale_of(quantity):
-            suffix = ".w" if scale.variable in self._moved else ""
-            slope = f"{scale.variable}{suffix}[{row if scale.block else trait}]"
+            slope = f"{self._working(scale.variable)}[{row if scale.block else trait}]"
         origin = f"origin.s[{trait}]" if quantity.role == "location" else "0"
-        terms = (f"{name}.per.{other}[{row}] * {other}[{row}]" for other in self._shears[name])
+        cell = ", ".join(map(show, draw.target.indices))
+        terms = (f"{name}.per.{x}[{cell}] * {self._working(x)}[{row}]" for x in self._shears[name])
         traded = " + ".join(terms) or "0"
 
         def as_intercept(value: str) -> str:
@@ -188,7 +150,7 @@ class ItemTuning:
             for q in model.quantities
             if q.role == "scale" and len(q.axes) == 1 and all(q.variable in names for names in fed)
             if q.level == "trait" or (q.level == "item" and q.block is place.block)
-            if (draws := self._draws(q)) and all(support(draw)[0] >= 0 for draw in draws)
+            if (draws := self._draws.get(q.variable)) and all(support(d)[0] >= 0 for d in draws)
             if q.variable not in self._dependants
         ]
         return slopes[0] if len(slopes) == 1 else None
@@ -198,7 +160,7 @@ class ItemTuning:
         place, count = self._places[name], len(values[name])
         slopes = np.ones(count)
         if scale := self._scale_of(place):
-            rows = np.arange(count) if scale.block else _trait_of_rows(place, count)
+            rows = np.arange(count) if scale.block else trait_of_rows(place, count)
             slopes = values[scale.variable][rows]
         return slopes.reshape(-1, *(1,) * (values[name].ndim - 1))
 
@@ -212,22 +174,25 @@ class ItemTuning:
 
     def _shear(self, name: str) -> Values:
         """How far an intercept moves with one unit of each of the item's other parameters."""
-        model, block = self._model, self._places[name].block
-        if not block or self._values[name].ndim > 1:
+        model, place = self._model, self._places[name]
+        if not (block := place.block):
             return {}
+        own = downstream(parents(self._statements), [name])
+
+        def free_to_follow(q: Quantity) -> bool:
+            if q.role == "location" and place.role == "distance":
+                return q.variable in self._places.keys() - own
+            return not q.role and q.variable in self._defined - self._dependants
+
         others = [
             q.variable
             for q in model.quantities
-            if q.block is block and q.random and not q.role and q.level == "item"
-            if q.variable in self._relations.keys() - self._dependants
+            if q.block is block and q.random and q.level == "item" and free_to_follow(q)
             if model.program.defined_cells(q.variable).sum() == len(block.items) and not q.axes[1:]
         ]
         values = model.program.evaluate(self._values, others)
         slopes = self._slopes(name, values)
         return {other: slopes * ridge(model, block, values, name, other) for other in others}
 
-
-def _trait_of_rows(quantity: Quantity, rows: int) -> Ints:
-    if quantity.block:
-        return np.array([item.trait for item in quantity.block.items])[:rows]
-    return np.arange(rows)
+    def _working(self, name: str) -> str:
+        return f"{name}.w" if name in self._moved else name

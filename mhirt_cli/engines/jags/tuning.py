@@ -22,6 +22,7 @@ from mhirt_cli.model.edits import PRIOR_VARIABLES, PRIORS
 from mhirt_cli.model.guess import Guess
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import as_inits
+from mhirt_cli.model.valleys import find_valleys
 
 _WEAK_SIGNAL = 0.3
 """Below this ratio of true to error variance, the non-centred form mixes faster."""
@@ -35,6 +36,8 @@ def choose_form(model: Model, guess: Guess) -> str:
     """By how well the items measure the least variable combination of the traits."""
     if not _tunable(model, guess):
         return "plain"
+    if model.orientation.signed.any() and np.isfinite(find_valleys(model, guess.values)).any():
+        return "centred"
     root = np.sqrt(guess.information.mean(axis=0))
     signal = np.linalg.eigvalsh(guess.within * np.outer(root, root))[0]
     return "noncentred" if model.structure.trait_count > 1 and signal < _WEAK_SIGNAL else "centred"
@@ -58,6 +61,8 @@ class Tuning:
         self._items = ItemTuning(model, guess, statements, rescale)
         self.shifts = form == "centred" and self._items.shifts
         self.rescales = form == "centred" and self._items.rescales
+        valleys = find_valleys(model, guess.values)
+        self._torn, self._valleys = ~np.isnan(valleys), np.nan_to_num(valleys)
 
     @cached_property
     def source(self) -> Source:
@@ -70,6 +75,7 @@ class Tuning:
             items=show_statements(only(statements, needed)),
             shifts=self.shifts,
             rescales=self.rescales,
+            jumps=int(self._torn.sum()),
         )
 
     def job(self, start: Values, seed: int) -> JagsJob:
@@ -78,6 +84,8 @@ class Tuning:
         if self._form == "centred":
             inits |= self._centred_inits(start)
             data |= self._pins(start["theta1"])
+            numbers = self._torn.cumsum().reshape(self._torn.shape)
+            data |= {"valley.s": self._valleys, "jump.s": 1.0 + self._torn * numbers}
         else:
             inits["residual.s"] = self._standardised_residuals(start)
             data["pull.s"] = self._guess.gradient
@@ -94,7 +102,8 @@ class Tuning:
     def _centred_inits(self, start: Values) -> Values:
         model = self._model
         inits = {f"{name}.s": start[name] for name in _RESCALED & start.keys()}
-        inits["theta1.w"] = start["theta1"]
+        inits["theta1.w"], inits["unflipped.s"] = start["theta1"], start["theta1"] - self._valleys
+        inits["flip.s"] = np.zeros(self._torn.sum())
         if model.has("u"):
             inits["intercept.s"] = model.program.evaluate(start, ["intercept"])["intercept"]
         inits["origin.s"] = inits["log_unit.s"] = np.zeros(model.structure.trait_count)

@@ -1,0 +1,101 @@
+"""Each further item model, and a custom one, in two traits under a parent, in schools."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from tests.fitting import CONFIGS, mhirt, run_fit
+
+pytestmark = pytest.mark.slow
+
+ITEMS = "item,feature,testlet\n" + "".join(
+    f"{t}{i + 1},{i % 4},{t + str(i // 4) if i < 8 else ''}\n" for t in "AB" for i in range(10)
+)
+LONG = {"long": {"item": "item", "response": "y"}}
+SLOPE = {"slope": {"lognormal": {"mean": 0.45, "sd": 0.2}}}
+TWO_PL = SLOPE | {"difficulty": {"normal": {"sd": 0.8}}}
+ORDERS = [["A1..A10", "B1..B10"], ["B1..B10", "A1..A10"]]
+
+# Item parameters are drawn from the priors that the fit then uses; `values` fixes the rest.
+CASES = {
+    "4pl": {"priors": TWO_PL},
+    "lltm": {"priors": SLOPE, "values": {"baseline": [0.3, -0.3], "weight": 0.5}},
+    "lltm_residual": {
+        "priors": SLOPE,
+        "values": {"baseline": [0.3, -0.3], "weight": 0.5, "residual_sd": 0.5},
+    },
+    "facets": {
+        "priors": TWO_PL,
+        "values": {"threshold": [-0.8, 0.8], "severity": [-0.6, -0.2, 0.1, 0.7]},
+        "data": LONG | {"categories": "0..2"},
+        "plan": {"raters": {"count": 4, "per_person": 1}},
+    },
+    "testlet": {"priors": TWO_PL, "values": {"testlet_sd": [1, 0.5]}},
+    "bifactor": {"priors": TWO_PL | {"specific_slope": {"lognormal": {"sd": 0.25}}}},
+    "speeded": {
+        "priors": TWO_PL,
+        "values": {"onset_median": 0.65, "onset_sd": 0.7, "rate_median": 3, "rate_sd": 0.3},
+        "data": LONG,
+        "plan": {"booklets": ORDERS, "position": "position"},
+    },
+    "hcm": {
+        "priors": SLOPE,
+        "values": {"location": np.linspace(1.8, -1.8, 10).tolist(), "latitude": [1.5, 0.8]},
+        "data": {"categories": "0..2"},
+        "anchors": True,
+    },
+    "nominal": {
+        "priors": {"category_intercept": {"normal": {"sd": 0.5}}},
+        "values": {"category_slope": [0.6, 1.6, 1.2, -0.4]},
+        "data": {"categories": "0..2"},
+        "anchors": True,
+    },
+    "custom": {
+        "priors": TWO_PL,
+        "values": {"lapse_median": 0.15, "lapse_sd": 1.2},
+        "item_model": [{"items": "?[13579]", "model": "lapse.bugs.j2"}, {"model": "2pl"}],
+    },
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_recovery_inside_a_multilevel_higher_order_model(write_spec, tmp_path, name):
+    case = CASES[name]
+    traits = {t.lower(): {"items": f"{t}1..{t}10"} for t in "AB"}
+    if case.get("anchors"):
+        traits = {t: trait | {"anchor": f"{t.upper()}1"} for t, trait in traits.items()}
+    values = {"loading": 0.75, "cov": {"variance": 0.4, "correlation": 0.5}, "effect": 0.3}
+    plan = {"persons": 600, "clusters": 50, "columns": {"female": [0, 1]}} | case.get("plan", {})
+    spec = write_spec(
+        data={"id": "id", "item_table": "items.csv"} | case.get("data", {}),
+        files={"items.csv": ITEMS, "lapse.bugs.j2": (CONFIGS / "lapse.bugs.j2").read_text()},
+        item_model=case.get("item_model", name),
+        traits=traits | {"g": {"governs": ["a", "b"]}},
+        covariates="female",
+        clusters={"school": {"id": "school"}},
+        priors=case["priors"],
+        simulate=plan | {"values": values | case.get("values", {})},
+        sampling={"chains": 2, "iterations": 1500},
+    )
+    assert mhirt("simulate", spec).exit_code == 0
+    fit = run_fit(spec, tmp_path / "run")
+
+    truth = pd.read_csv(tmp_path / "data_true_parameters.csv", index_col="name")["value"]
+    table = fit.estimates.join(truth).query("sd > 0")
+    z = (table["median"] - table["value"]) / table["sd"]
+    inside = table["value"].between(table["q2.5"], table["q97.5"])
+    print(f"{name}: largest |z| {z.abs().max():.1f}, {inside.sum()} of {len(z)} covered")
+    assert z.abs().max() < 4, z.abs().idxmax()
+
+    # Persons: standardised errors have SD 1, but for the scale's own error of about 5%.
+    scores = pd.read_csv(fit.folder / "scores.csv")
+    true = pd.read_csv(tmp_path / "data_true_scores.csv")
+    for column in true.columns[1:]:
+        errors = (scores[column] - true[column]) / scores[f"{column}_sd"]
+        print(f"  {column}: error SD {errors.std():.2f}")
+    for trait in "ab":
+        assert stats.pearsonr(scores[trait], true[trait]).statistic ** 2 == pytest.approx(
+            fit.record["reliability"][trait], abs=0.06
+        )
+    assert all(0.001 < check["p"] < 0.999 or check["saturated"] for check in fit.record["ppmc"])
