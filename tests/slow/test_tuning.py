@@ -67,7 +67,8 @@ def test_priors_of_the_structure_that_a_folder_overrides(model_of, form):
     files = {
         "mine/structure/loadings.bugs.j2": "for (v in 1:V) { loading[v] ~ dbeta(6, 2) }",
         "mine/structure/effects.bugs.j2": """width ~ dunif(0.2, 1)
-            for (v in 1:V) { effect_W[1, v] ~ dnorm(1, width^-2); effect_Z[1, v] ~ dunif(-1, 0) }""",
+            for (v in 1:V) { effect_W[1, v] ~ dnorm(1, width^-2) }
+            for (v in 1:V) { effect_Z[1, v] ~ dunif(-1, 0) }""",
     }
     spec = {"files": files, "templates": "mine", "priors": {"cov": {"half_t": {"df": 8}}}}
     model = tiny_model(model_of, "2pl", "higher_multilevel", **spec)

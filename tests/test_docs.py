@@ -1,0 +1,66 @@
+"""What the docs tell users to type works, and says what they will see."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from mhirt_cli.bugs.distributions import CATEGORICAL, CONTINUOUS
+from mhirt_cli.bugs.functions import FUNCTIONS
+from tests.fitting import mhirt
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page):
+    """Each fenced block's language and text, with the last file named in the sentence before."""
+    text = (ROOT / "docs" / page).read_text()
+    for found in re.finditer(r"^```(\w+)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
+        names = re.findall(r"`([\w/]+\.[\w.]+)`", text[: found.start()].split("\n\n")[-2])
+        yield found[1], found[2], names[-1] if names else None
+
+
+def test_a_model_of_your_own(tmp_path):
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, text, name in blocks("custom-models.md"):
+        if language == "sh":
+            subprocess.run(["sh", "-ec", text], cwd=tmp_path, env=env, check=True)
+        elif language == "yaml":
+            (tmp_path / name).write_text(text)
+        elif language == "diff":
+            lines = text.splitlines(keepends=True)
+            before, after = ("".join(x[1:] for x in lines if x[0] != sign) for sign in "+-")
+            assert (tmp_path / name).read_text() == before
+            (tmp_path / name).write_text(after)
+
+    slip = pd.read_csv(tmp_path / "mine/estimates.csv", index_col="name").loc["slip[maths]"]
+    assert abs(slip["mean"] - 0.12) < 4 * slip["sd"] < 0.05
+    page = (ROOT / "docs/custom-models.md").read_text()
+    dics = {
+        run: json.loads((tmp_path / run / "fit.json").read_text())["dic"] for run in ("mine", "2pl")
+    }
+    for run, dic in dics.items():
+        printed = re.search(rf"\| `{run}` \|.*\| ([\d,.]+) \|", page)[1].replace(",", "")
+        # Another platform may draw other numbers: four Monte Carlo errors of a difference.
+        assert dic["dic"] == pytest.approx(float(printed), abs=4 * 2**0.5 * 2 * dic["dbar_mcse"])
+    assert dics["mine"]["dic"] < dics["2pl"]["dic"]
+
+
+def test_the_simulation_page_s_spec(tmp_path):
+    (tmp_path / "spec.yaml").write_text(next(blocks("simulation.md"))[1])
+    assert mhirt("simulate", tmp_path / "spec.yaml").exit_code == 0
+    named = set(re.findall(r"`(pupils\w*\.csv)`", (ROOT / "docs/simulation.md").read_text()))
+    assert {path.name for path in tmp_path.glob("*.csv")} == named
+    assert mhirt("render", tmp_path / "spec.yaml").exit_code == 0
+
+
+def test_the_templates_page_lists_what_is_evaluated():
+    listed = set(
+        re.findall(r"[\w.]+", (ROOT / "docs/templates.md").read_text().split("JAGS 4:")[1])
+    )
+    assert {name for name in (*FUNCTIONS, *CATEGORICAL, *CONTINUOUS) if name[0].isalpha()} <= listed
