@@ -19,9 +19,11 @@ def reference(folder, model, columns=("est", "se")):
 def draws_of(fit):
     """Chains by draws, by the names in estimates.csv."""
     posterior = arviz.from_netcdf(fit.folder / "posterior.nc")["posterior"]
-    return {
+    scalars = {name: v.to_numpy() for name, v in posterior.data_vars.items() if v.ndim == 2}
+    return scalars | {
         f"{family}[{label}]": values.to_numpy()[..., k]
         for family, values in posterior.data_vars.items()
+        if family not in scalars
         for k, label in enumerate(posterior[f"{family}_of"].to_numpy())
     }
 
