@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from tests.fitting import COARSE, assert_near_maximum_likelihood
 from tests.real_data import draws_of, reference, summarise
@@ -60,14 +62,51 @@ def test_pisa_testlets_against_mirt(fit_of, real_data):
     folder = real_data / "pisa2009_math_aut"
     data = {"file": folder / "data.csv", "item_table": folder / "items.csv"}
     spec = {"traits": {"a": {"items": "M*"}}, "sampling": COARSE | {"ess": 200}}
-    table = fit_of(data=data, item_model="testlet", **spec).estimates
+    fit = fit_of(data=data, item_model="testlet", **spec)
+    mirt, draws = reference(folder, "2pl_testlet"), draws_of(fit)
     names = {"a": "slope", "b": "difficulty", "testlet_variance": "testlet_variance"}
-    theirs = {f"{names[p]}[{of}]": v for (p, of), v in reference(folder, "2pl_testlet").items()}
-    print(table.filter(like="variance", axis=0).to_string())
-    assert_near_maximum_likelihood(table, theirs)
-    # mirt puts the other two at 0, where a posterior can only give an upper bound. It must
-    # rule out the smaller of the two variances that are there.
+    assert_near_maximum_likelihood(
+        fit.estimates, {f"{names[p]}[{of}]": value for (p, of), value in mirt.items()}
+    )
+    # mirt puts the other two at 0, where a posterior can give only an upper limit.
     for testlet in ("M564", "M603"):
-        row = table.loc[f"testlet_variance[{testlet}]"]
+        row = fit.estimates.loc[f"testlet_variance[{testlet}]"]
+        limit = upper_limit(pd.read_csv(folder / "data.csv"), mirt, testlet)
+        above = np.mean(draws[row.name] > limit)
+        print(f"{testlet}: upper limit {row['q97.5']:.3f}, by quadrature {limit:.3f}")
         assert row["q2.5"] < 0.01
-        assert row["q97.5"] < theirs["testlet_variance[M406]"][0]
+        assert abs(above - 0.025) < 4 * np.sqrt(0.025 * 0.975 / row["ess_tail"])
+
+
+def upper_limit(table, mirt, testlet):
+    """The 97.5% point of a variance, from its profile likelihood and a half-normal prior on the SD.
+
+    The testlet's own items are maximised over; all else stays at mirt's estimates.
+    """
+    nodes, weights = np.polynomial.hermite_e.hermegauss(21)
+    weights = weights / weights.sum()
+
+    def likelihood(items, sd, parameters):
+        """Persons by nodes of the trait, with the testlet effect integrated out."""
+        theta, product = nodes[:, None] + sd * nodes, 1
+        for item, (a, b) in zip(items, parameters, strict=True):
+            product = product * expit(
+                (2 * table[item].to_numpy()[:, None, None] - 1) * a * (theta - b)
+            )
+        return product @ weights
+
+    groups, rest = {}, 1
+    for item in table.filter(regex="^M"):
+        groups.setdefault(item[:4], []).append(item)
+    estimates = {g: [(mirt["a", i][0], mirt["b", i][0]) for i in groups[g]] for g in groups}
+    for group in groups.keys() - {testlet}:
+        sd = mirt.get(("testlet_variance", group), [0])[0] ** 0.5
+        rest = rest * likelihood(groups[group], sd, estimates[group])
+
+    def misfit(flat, sd):
+        return -np.log(rest * likelihood(groups[testlet], sd, flat.reshape(-1, 2)) @ weights).sum()
+
+    sds = np.arange(0.025, 1.5, 0.05)
+    profile = np.array([minimize(misfit, np.ravel(estimates[testlet]), (sd,)).fun for sd in sds])
+    density = np.exp(profile.min() - profile - sds**2 / 2)
+    return np.interp(0.975, density.cumsum() / density.sum(), sds + 0.025) ** 2
