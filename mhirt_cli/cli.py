@@ -137,7 +137,10 @@ def render(spec: SpecPath, model: ModelPath = None) -> None:
     with _messages():
         from mhirt_cli.model.load import load_model
 
-        typer.echo(load_model(spec, model).evaluator.text, nl=False)
+        loaded = load_model(spec, model)
+        typer.echo(loaded.evaluator.text, nl=False)
+        for obstacle in loaded.program.obstacles:
+            typer.echo(f"Left to JAGS, if it is no misspelling: {obstacle}", err=True)
 
 
 @app.command()

@@ -131,7 +131,7 @@ def test_other_data_in_the_model_stay_out_of_the_deviance(fit_of):
             ["line 11: JAGS stopped", "y of person 'P0007', item 'A03' (data.csv, line 8)"],
         ),
         (
-            TWO_PL + "for (i in 1:I) { odd[i] ~ dgen.gamma(4.5 - i, 1, 1) }",
+            TWO_PL + "for (i in 1:I) { odd[i] ~ dgen.gamma(4.5 - i, 1, 1) }  #: report: odd",
             ["line 13: JAGS stopped", "odd of item 'A05'", "outside the range"],
         ),
     ],

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special, stats
 
-from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.arrays import Bools, Floats, Ints
 from mhirt_cli.bugs.functions import as_rows
 from mhirt_cli.bugs.syntax import Unsupported
 
@@ -87,7 +87,7 @@ class Law:
     def draw(self, rng: np.random.Generator) -> Floats:
         first, last = self.arguments[0], self.arguments[-1]
         if self.name in CATEGORICAL:
-            return draw_categories(self.probabilities(), rng) + float(CATEGORICAL[self.name].lowest)
+            return self._coded(draw_categories(self.probabilities(), rng))
         if self.name in CONTINUOUS:
             law = CONTINUOUS[self.name](*self.arguments)
             return law.ppf(rng.uniform(size=len(first)) * self._mass(law) + law.cdf(self.lower))
@@ -103,9 +103,9 @@ class Law:
         it must be positive."""
         first = self.arguments[0]
         if self.name in CATEGORICAL:
-            return self.probabilities().argmax(axis=1) + float(CATEGORICAL[self.name].lowest)
+            return self._coded(self.probabilities().argmax(axis=1))
         if self.name in CONTINUOUS:
-            law, (lower, upper) = CONTINUOUS[self.name](*self.arguments), self._support()
+            law, (lower, upper) = CONTINUOUS[self.name](*self.arguments), self.support()
             mean, reach = law.mean(), 2 * law.std()
             neutral = np.where(upper - lower <= 1, mean, lower >= 0)
             return self.inside(np.fmin(np.fmax(neutral, mean - reach), mean + reach))
@@ -117,7 +117,11 @@ class Law:
 
     def inside(self, values: Floats) -> Floats:
         """Values moved to where the density is positive."""
-        return inside(values, *self._support()) if self.name in CONTINUOUS else values
+        return inside(values, *self.support()) if self.name in CONTINUOUS else values
+
+    def excludes(self, values: Floats) -> Bools:
+        lower, upper = self.support() if self.name in CONTINUOUS else (-np.inf, np.inf)
+        return np.less(values, lower) | np.greater(values, upper)
 
     def nudged(self, values: Floats, noise: Floats) -> Floats:
         """Values moved by `noise`: by a factor if positive, and less under a narrow prior."""
@@ -126,7 +130,7 @@ class Law:
         if self.name not in CONTINUOUS:
             return values
         width = np.fmin(CONTINUOUS[self.name](*self.arguments).std() / 2, 1)
-        positive = self._support()[0] >= 0
+        positive = self.support()[0] >= 0
         return self.inside(np.where(positive, values * np.exp(noise / 2), values + width * noise))
 
     def log_density(self, values: Floats) -> Floats:
@@ -136,10 +140,13 @@ class Law:
         law = CONTINUOUS[self.name](*self.arguments)
         return law.logpdf(values) - np.log(self._mass(law))
 
+    def _coded(self, categories: Ints) -> Floats:
+        return categories.astype(np.float64) + CATEGORICAL[self.name].lowest
+
     def _mass(self, law: Any) -> Floats:
         return law.cdf(self.upper) - law.cdf(self.lower)
 
-    def _support(self) -> tuple[Floats, Floats]:
+    def support(self) -> tuple[Floats, Floats]:
         lower, upper = CONTINUOUS[self.name](*self.arguments).support()
         return np.maximum(lower, self.lower), np.minimum(upper, self.upper)
 

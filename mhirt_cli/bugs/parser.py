@@ -65,6 +65,7 @@ NAME: /[A-Za-z][A-Za-z0-9._]*/
 
 
 _HINTS = {
+    r"dflat\s*\(": "JAGS has no dflat(): use a wide prior, such as dnorm(0, 1e-4).",
     r"\)\s*I\s*\(": "JAGS writes a truncation as T(lower, upper).",
     r"^\s*(data\s*(\{|$)|var\s)": "mhirt supplies the data and sizes: keep only `model { }`.",
     r"\bif\s*\(": "BUGS has no `if`: use ifelse(condition, yes, no).",

@@ -7,7 +7,7 @@ import numpy as np
 from mhirt_cli.arrays import Bools, Floats, Ints, Values
 from mhirt_cli.bugs.distributions import Law
 from mhirt_cli.bugs.graph import downstream, parents, upstream
-from mhirt_cli.bugs.steps import about, blaming, compile_steps, ranges_in
+from mhirt_cli.bugs.steps import Step, about, blaming, compile_steps, ranges_in
 from mhirt_cli.bugs.syntax import (
     Assignment,
     BugsError,
@@ -79,9 +79,16 @@ class Program:
         needed = self.needs(wanted, given)
         return next((s.obstacle for s in self._steps if s.obstacle and s.name in needed), None)
 
+    @property
+    def obstacles(self) -> list[str]:
+        return list(dict.fromkeys(step.obstacle for step in self._steps if step.obstacle))
+
     def blocked(self) -> set[str]:
         """The variables that only JAGS can compute or draw, and all that depends on them."""
         return downstream(self.parents, (step.name for step in self._steps if step.obstacle))
+
+    def steps_of(self, name: str) -> list[Step]:
+        return [step for step in self._steps if step.name == name]
 
     def laws(self, name: str, given: Values) -> Iterator[tuple[Ints, Law]]:
         """The distribution of a random variable, in parts, each with its flat cells."""

@@ -121,7 +121,7 @@ def _size_whole_arrays(
         shapes.setdefault(name, ())
 
 
-def _operands(relation: Relation) -> list[Expression]:
+def operands_of(relation: Relation) -> list[Expression]:
     if isinstance(relation, Draw):
         bounds = [relation.lower or Number(-np.inf), relation.upper or Number(np.inf)]
         return [*relation.distribution.arguments, *bounds]
@@ -139,7 +139,7 @@ def _trial(
     reads: list[Read] = []
     with blaming(relation):
         try:
-            operands = [passes.compile(part, shapes, reads) for part in _operands(relation)]
+            operands = [passes.compile(part, shapes, reads) for part in operands_of(relation)]
             ones = {name: np.ones(shapes[name]) for name, _ in reads}
             results = [operand(ones) for operand in operands]
             if not isinstance(relation, Draw):
@@ -172,10 +172,13 @@ def _require_one_definition(steps: list[Step], shapes: Shapes) -> None:
     for step in steps:
         np.add.at(counts[step.name], step.cells, 1)
         if counts[step.name].max() > 1:
-            problem = (
-                f"{show(step.relation.target)} is defined more than once. BUGS gives each value "
-                "one definition, so inside a loop it needs the loop's index"
-            )
+            first = next(other.relation for other in steps if other.name == step.name)
+            cause = f"It has another definition in {first.place}"
+            if first is step.relation:
+                cause = "Inside a loop it needs the loop's index"
+            elif type(first) is not type(step.relation):
+                cause += ", and JAGS does not let computed data have a distribution"
+            problem = f"{show(step.relation.target)} is defined more than once. {cause}"
             raise BugsError(about(step.relation, problem))
 
 
@@ -186,7 +189,7 @@ def _in_order(pending: list[Step], shapes: Shapes) -> list[Step]:
     def ready(step: Step) -> Bools:
         passes = np.ones(step.passes.count, dtype=bool)
         for name, cells in step.reads:
-            passes &= as_rows(finished[name][cells]).all(axis=1)  # type: ignore[arg-type]
+            passes &= as_rows(finished[name][cells]).all(axis=1)
         return passes
 
     ordered = []

@@ -44,6 +44,12 @@ class Layout:
         person, names = pd.factorize(table.complete_column(str(data.id), "data.id"))
         table.column(data.long.response, "data.long.response")
         item, items = pd.factorize(table.complete_column(data.long.item, "data.long.item"))
+        if (same := items.str.casefold().duplicated()).any():
+            row = (item == same.argmax()).argmax()
+            raise InputError(
+                f"{table.where(data.long.item, row)} holds '{items[same][0]}', which differs from "
+                "another item only in letter case. Spell each item one way."
+            )
         by_item = np.split(item.argsort(kind="stable"), np.bincount(item).cumsum()[:-1])
         rows_of_item = dict(zip(items, by_item, strict=True))
         return cls(table, pd.Series(names, name=data.id), person, data.long, rows_of_item)

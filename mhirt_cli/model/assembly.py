@@ -16,7 +16,6 @@ from mhirt_cli.bugs.printer import show
 from mhirt_cli.bugs.source import Source
 from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import (
-    Draw,
     Loop,
     Statement,
     Statements,
@@ -25,13 +24,13 @@ from mhirt_cli.bugs.syntax import (
     meaning,
     names_used,
     only,
-    relations,
     rename,
 )
 from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.blocks import BLOCK_DATA, OWN, Block
 from mhirt_cli.model.facts import COLUMN_KINDS, Fact, read_facts
-from mhirt_cli.model.priors import with_paper_priors, with_priors
+from mhirt_cli.model.pairs import find_pairs
+from mhirt_cli.model.priors import prior_labels, with_paper_priors, with_priors
 from mhirt_cli.model.templates import Templates
 from mhirt_cli.spec.schema import Spec
 
@@ -101,7 +100,8 @@ def _place(block: Block, source: Source, link: Statements, spec: Spec, taken: se
     _require_item_model(statements, source)
     heading = tuple(c for c in statements[0].comments if not c.startswith("#:"))
     statements = _without_facts((replace(statements[0], comments=()), *statements[1:]))
-    labels = _labels(statements)
+    _require_free_labels(statements)
+    labels = prior_labels(statements, [], ["y"], spec.priors.of_items)
     if spec.priors.paper:
         statements = with_paper_priors(statements, facts)
     statements = with_priors(statements, spec.priors.of_items, labels)
@@ -127,17 +127,11 @@ def _names(
     return names | {name: name + block.suffix for name in bound if block.suffix}
 
 
-def _labels(statements: Statements) -> dict[str, str]:
-    """The name under `priors:` of each random variable."""
-    defined, labels = definitions(statements), {}
-    for relation, _ in relations(statements):
-        name = relation.target.name
-        if isinstance(relation, Draw) and name != "y":
-            labels[name] = plain if (plain := name.removesuffix("_raw")) in defined else name
-            if labels[name] in _STRUCTURE_LABELS:
-                problem = f"the tables use the name {labels[name]} for the structure. Rename it"
-                raise InputError(about(relation, problem))
-    return labels
+def _require_free_labels(statements: Statements) -> None:
+    for pair in find_pairs(statements, [], ["y"]):
+        if pair.reported in _STRUCTURE_LABELS:
+            problem = f"the tables use the name {pair.reported} for the structure. Rename it"
+            raise InputError(about(definitions(statements)[pair.random][0][0], problem))
 
 
 def _require_item_model(statements: Statements, source: Source) -> None:

@@ -17,6 +17,8 @@ class Axis:
     """One of LATENT_KINDS, "item", "trait", "level", "category", "boundary" or "number"."""
     labels: Sequence[str] = ()
     block: Block | None = None
+    partial: bool = False
+    """Whether a variable may stop short of the last label."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,14 @@ class Axes:
         trait_lists: Sequence[str],
         scales: Mapping[int, range],
     ) -> "Axes":
-        axes = dict.fromkeys(["V", *trait_lists], Axis("trait", dataset.traits))
+        axes = dict.fromkeys(trait_lists, Axis("trait", dataset.traits, partial=True))
+        axes["V"] = Axis("trait", dataset.traits)
         axes |= {"N": Axis("person", list(dataset.ids)), "K_trait": Axis("category")}
         if dataset.clusters:
             axes["G"] = Axis("cluster", dataset.clusters.labels)
-        axes |= {f"P_{level}": Axis("level", d.names) for level, d in dataset.designs.items()}
+        for level, design in dataset.designs.items():
+            pairs = zip(design.names, design.units, strict=True)
+            axes[f"P_{level}"] = Axis("level", [n if u == 1 else f"scaled({n})" for n, u in pairs])
         axes |= {f"N_{column.label}": Axis("level", column.levels) for column in columns}
         for block in blocks:
             axes["I" + block.suffix] = Axis("item", [item.name for item in block.items], block)
@@ -53,11 +58,11 @@ class Axes:
         axes = [Axis("number")] * len(shape)
         for relation, loops in reversed(found):
             for k, index in enumerate(relation.target.indices):
-                axes[k] = self._of_index(index, loops) or axes[k]
+                axes[k] = self.of_index(index, loops) or axes[k]
         for k, axis in enumerate(axes):
             if axis.kind == "category":
                 axes[k] = self._categories_or_boundaries(axes, shape[k])
-            elif axis.labels and shape[k] > len(axis.labels) + (axis.kind == "level"):
+            elif axis.labels and not axis.partial and not _fills(shape[k], axis):
                 axes[k] = Axis("number")
         return tuple(axes)
 
@@ -78,7 +83,7 @@ class Axes:
             labels.append(names[position])
         return tuple(labels)
 
-    def _of_index(self, index: Expression | None, loops: Loops) -> Axis | None:
+    def of_index(self, index: Expression | None, loops: Loops) -> Axis | None:
         """Known if the index is a counter or a range that ends at a size, give or take one."""
         index = _without_offset(index)
         overs = {Variable(loop.counter): loop.over for loop in loops}
@@ -95,6 +100,11 @@ class Axes:
 
     def _codes(self, axis: Axis) -> Mapping[int, range]:
         return dict(enumerate(i.codes for i in axis.block.items)) if axis.block else self.scales
+
+
+def _fills(size: int, axis: Axis) -> bool:
+    """One that is short may have been counted from the second item, say."""
+    return size - len(axis.labels) in ((0, 1) if axis.kind == "level" else (0,))
 
 
 def _owner(axes: Sequence[Axis]) -> int | None:

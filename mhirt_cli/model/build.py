@@ -12,7 +12,7 @@ from mhirt_cli.bugs.graph import parents, upstream
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.program import Program
 from mhirt_cli.bugs.steps import about
-from mhirt_cli.bugs.syntax import Draw, Statements, definitions, names_used
+from mhirt_cli.bugs.syntax import Draw, Statements, definitions, names_in, names_used, relations
 from mhirt_cli.data.classical import Moments, moments
 from mhirt_cli.data.dataset import Dataset
 from mhirt_cli.data.responses import Responses
@@ -88,6 +88,7 @@ def build_model(spec: Spec, dataset: Dataset) -> Model:
     text = model_text(structure, blocks)
     statements, facts = parse(text.source), read_facts(text.source)
     require_same_data(statements, structure, text.name)
+    _require_clusters(statements, dataset)
     lowest = [_lowest_category(statements, block, text.name) for block in blocks]
     graph = parents(statements)
     on_one_scale = [block for block in blocks if "K_trait" in upstream(graph, [block.outcome])]
@@ -105,8 +106,9 @@ def build_model(spec: Spec, dataset: Dataset) -> Model:
 
     data = text.trait_lists | structure.data(anchor)
     data["K_trait"] = np.array([len(scales.get(v, ())) for v in range(len(dataset.traits))], float)
-    anchored = np.isin(np.arange(len(orientation.signed)), list(orientation.anchors.values()))
-    data |= {"anchored" + block.suffix: 1.0 * anchored[block.item_range] for block in signed}
+    anchored = np.zeros(len(orientation.signed))
+    anchored[list(orientation.anchors.values())] = 1
+    data |= {"anchored" + block.suffix: anchored[block.item_range] for block in signed}
     for block, first in zip(blocks, lowest, strict=True):
         data |= block.data(responses, first)
     for column in columns:
@@ -138,9 +140,19 @@ def _lowest_category(statements: Statements, block: Block, file: str) -> int:
     if len(laws) != 1 or "" in laws:
         problem = f"{block.outcome}[r] needs one distribution, as in `~ dbern(p[r])`"
         raise InputError(about(found[-1], problem) if found else f"In {file}, {problem}.")
+    if len(found[0].target.indices) != 1:
+        problem = "the responses are one long vector: write y[r], with person[r] and item[r]"
+        raise InputError(about(found[0], problem))
     if laws == {"dbern"}:
         require_binary(block)
     return family.lowest if (family := CATEGORICAL.get(laws.pop())) else 0
+
+
+def _require_clusters(statements: Statements, dataset: Dataset) -> None:
+    absent = set() if dataset.clusters else {"G", "cluster"} - definitions(statements).keys()
+    for relation, loops in relations(statements):
+        if names_in(relation, loops) & absent:
+            raise InputError(about(relation, "this needs clusters. Add `clusters` to the spec"))
 
 
 def _require_data_left_alone(evaluator: Evaluator, columns: list[Column]) -> None:

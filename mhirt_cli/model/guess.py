@@ -134,8 +134,8 @@ def _match_item_moments(model: Model, values: Values, observed: Floats, total_sd
     for _ in range(12):
         standard = rng.standard_normal(responses.shape)
         table = model.evaluator.probabilities(values | {"theta1": standard * total_sd})
-        if problem := invalid_probabilities(model, table):
-            raise InputError(f"{problem}\n{START_ADVICE}")
+        if problem := invalid_probabilities(model, table, START_ADVICE):
+            raise InputError(problem)
         table = table[:, : len(scores)]
         expected = table @ scores
         expected -= responses.item_means(expected)[responses.item]

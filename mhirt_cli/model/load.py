@@ -11,18 +11,25 @@ from mhirt_cli.model.build import Model, build_model
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.scores import cluster_scores, person_scores
+from mhirt_cli.model.soundness import require_informed, require_matching_indices
 from mhirt_cli.spec.loader import load_spec
 
 
 def load_model(path: Path, edited: Path | None = None, **sampling: object) -> Model:
     """Arguments that are not None replace the spec's `model` and `sampling` settings."""
     spec = load_spec(path, edited, **sampling)
-    model = build_model(spec, load_dataset(spec))
-    require_distinct_names(model)
+    return checked(build_model(spec, load_dataset(spec)))
+
+
+def checked(model: Model) -> Model:
+    if model.text.own_files:
+        require_matching_indices(model)
+        require_informed(model)
+    _require_distinct_names(model)
     return model
 
 
-def require_distinct_names(model: Model) -> None:
+def _require_distinct_names(model: Model) -> None:
     shapes, dataset = model.program.shapes, model.dataset
     traces = {name: np.ones((1, 1, *shapes[name])) for name in Recording.of(model).traced}
     tables = [[parameter.name for parameter in reported_parameters(model, traces)]]

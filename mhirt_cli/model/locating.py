@@ -38,7 +38,7 @@ def response_relation(model: Model, response: int) -> Relation:
     return definitions(model.evaluator.statements)[block.outcome][0][0]
 
 
-def invalid_probabilities(model: Model, table: Floats) -> str | None:
+def invalid_probabilities(model: Model, table: Floats, advice: str = "") -> str | None:
     """What is wrong with the first row that is not a distribution over its item's categories."""
     categories = model.responses.categories_of_item[model.responses.item]
     beyond = np.arange(table.shape[1]) >= categories[:, None]
@@ -46,9 +46,11 @@ def invalid_probabilities(model: Model, table: Floats) -> str | None:
     if not wrong.any():
         return None
     response = int(wrong.any(axis=1).argmax())
-    row = table[response, : max(categories[response], np.count_nonzero(table[response]))]
-    return about(
-        response_relation(model, response),
-        f"for {describe_response(model, response)}, the chances of its {categories[response]} "
-        f"categories come out as {', '.join(f'{p:.3g}' for p in row)}",
-    )
+    row, count = table[response], categories[response]
+    relation, where = response_relation(model, response), describe_response(model, response)
+    if (row >= 0).all():
+        given = np.flatnonzero(row)[-1] + 1
+        problem = f"the formula has {given} categories for {where}, but the item has {count}"
+        return about(relation, f"{problem}. K[i] is each item's number")
+    chances = ", ".join(f"{p:.3g}" for p in row[:count])
+    return f"{about(relation, f'for {where}, the chances come out as {chances}')}\n{advice}".strip()

@@ -1,6 +1,6 @@
 """Putting the spec's priors in place of a template's own."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from mhirt_cli.bugs.distributions import CONTINUOUS
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.printer import show
 from mhirt_cli.bugs.source import Source
+from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import (
     Assignment,
     Call,
@@ -20,7 +21,9 @@ from mhirt_cli.bugs.syntax import (
     replace_relations,
 )
 from mhirt_cli.errors import InputError
+from mhirt_cli.model.blocks import Block, split_name
 from mhirt_cli.model.facts import Fact
+from mhirt_cli.model.pairs import find_pairs
 from mhirt_cli.spec.priors import ItemPrior
 
 
@@ -35,6 +38,22 @@ def with_paper_priors(statements: Statements, facts: list[Fact]) -> Statements:
         return [relation]
 
     return replace_relations(statements, restated)
+
+
+def prior_labels(
+    statements: Statements, blocks: list[Block], skip: Container[str], named: Container[str]
+) -> dict[str, str]:
+    """The name under `priors:` of each random variable. `named` are those that the spec uses."""
+    pairs = find_pairs(statements, blocks, skip)
+    for pair in pairs:
+        label = split_name(pair.reported, blocks)[0]
+        if pair.derivation and not pair.same_scale and label in named:
+            problem = (
+                f"priors.{label} cannot apply, because {label} is computed here. Give a prior to "
+                "what it is computed from"
+            )
+            raise InputError(about(pair.derivation, problem))
+    return {pair.random: pair.prior_label(blocks) for pair in pairs}
 
 
 def with_priors(

@@ -1,7 +1,7 @@
 """The variables that a model has beyond the built-in structure, found in its text."""
 
-from collections.abc import Container
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mhirt_cli.errors import InputError, suggestion
 from mhirt_cli.model.axes import LATENT_KINDS, Axes, Axis
 from mhirt_cli.model.blocks import Block, split_name
 from mhirt_cli.model.facts import ROLES, Fact, Role
+from mhirt_cli.model.pairs import find_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +49,14 @@ def find_quantities(
     program: Program,
     axes: Axes,
     blocks: list[Block],
-    structure: Container[str],
+    structure: set[str],
 ) -> list[Quantity]:
     """The unknowns and the variables under `#: report:`, in the order of the text."""
     defined = definitions(statements)
-    randoms: dict[str, str | None] = {}
-    for name in defined:
-        if name in program.unknowns and name not in structure:
-            label, ending = split_name(name, blocks)
-            plain = label.removesuffix("_raw") + ending
-            paired = plain in program.shapes and plain not in {*program.unknowns} - {name}
-            randoms[plain if paired and plain not in structure else name] = name
+    pairs = find_pairs(statements, blocks, {*structure, *program.observed})
+    randoms: dict[str, str | None] = {
+        p.reported: p.random for p in pairs if p.random in program.shapes
+    }
     for fact in facts:
         _require_subject(fact, randoms, program)
         if fact.kind == "report":
@@ -74,12 +72,17 @@ def find_quantities(
         found = axes.of_variable([*defined[name], *defined[twin]], shape)
         label = split_name(name, blocks)[0]
         start = starts.get(random or "", starts.get(name) if random == name else None)
-        role = roles.get(name) if twin == random else None
+        role = roles.get(name, roles.get(twin)) if twin == random else None
         if role == "scale" and random != name:
             # Its raw value is then a logarithm or the like, and does not scale.
             role = None
         quantities.append(Quantity(label, name, random, found, role, start, name in signed))
-    return quantities
+    # Two item models may each have, say, a mean difficulty. They then keep their suffixes.
+    uses = Counter(q.label for q in quantities if q.level != "item")
+    return [
+        replace(q, label=q.variable) if q.level != "item" and uses[q.label] > 1 else q
+        for q in quantities
+    ]
 
 
 def labelled_cells(

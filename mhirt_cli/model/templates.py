@@ -50,6 +50,8 @@ class Templates(BaseLoader):
         self.own: dict[str, OwnFile] = {}
         """The user's files that have been used."""
         self._shown: set[str] = set()
+        self._blocks: dict[str, set[str]] = {}
+        """The places of the lines of each overriding block."""
         self._environment = ImmutableSandboxedEnvironment(
             loader=self,
             undefined=StrictUndefined,
@@ -100,10 +102,12 @@ class Templates(BaseLoader):
                     "or give it a name of its own."
                 )
 
-    def unused(self) -> list[Path]:
+    def unused(self, rendered: Source) -> list[str]:
+        """The folder's files, and the blocks of those in use, that this model has no place for."""
         used = {file.path.resolve() for file in self.own.values()}
         found = sorted(self._folder.rglob("*.j2")) if self._folder else []
-        return [path for path in found if path.resolve() not in used]
+        idle = (name for name, lines in self._blocks.items() if lines.isdisjoint(rendered.places))
+        return [*(str(path) for path in found if path.resolve() not in used), *idle]
 
     def get_source(self, environment: Environment, template: str) -> tuple[str, str, None]:
         parts = split_template_path(template.removeprefix(_ORIGINAL))
@@ -158,13 +162,15 @@ class Templates(BaseLoader):
                 advice = f"It has: {listing(blocks)}." if blocks else "Override the whole file."
                 if not inherited.find(jinja.Extends):
                     raise InputError(f"{where}: {parent} has no block '{node.name}'. {advice}")
-            for text in node.find_all(jinja.TemplateData) if isinstance(node, jinja.Output) else ():
-                for line, origin in Source.of_marked(text.data).lines():
-                    if line.partition("#")[0].strip():
-                        raise InputError(
-                            f"{origin or where}: a file that extends another is used only for its "
-                            "blocks. Move this line into one."
-                        )
+            texts = (Source.of_marked(text.data) for text in node.find_all(jinja.TemplateData))
+            lines = [pair for text in texts for pair in text.lines() if _says_something(pair[0])]
+            if isinstance(node, jinja.Block) and lines:
+                self._blocks[f"block {node.name} of {file.path}"] = {at for _, at in lines}
+            elif isinstance(node, jinja.Output) and lines:
+                raise InputError(
+                    f"{lines[0][1] or where}: a file that extends another is used only for its "
+                    "blocks. Move this line into one."
+                )
 
 
 class _MarkLines(Extension):
@@ -178,6 +184,11 @@ class _MarkLines(Extension):
                 lines = [marked(line, place(str(stream.filename), n)) for n, line in numbered]
                 token = Token(token.lineno, token.type, "\n".join([*lines, last]))
             yield token
+
+
+def _says_something(line: str) -> bool:
+    code, _, comment = line.partition("#")
+    return bool(code.strip()) or comment.startswith(":")
 
 
 def _why(error: Exception) -> str:

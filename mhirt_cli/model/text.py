@@ -1,19 +1,21 @@
 """The text of a spec's model: rendered from templates, or read from a file edited by hand."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import indent
 
 from mhirt_cli.arrays import Values
+from mhirt_cli.bugs.graph import parents, upstream
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.printer import show_statements
 from mhirt_cli.bugs.source import Source
-from mhirt_cli.bugs.syntax import Draw, Statements, definitions, meaning, names_used, relations
+from mhirt_cli.bugs.syntax import Statements, definitions, meaning, names_used, only, relations
 from mhirt_cli.errors import InputError, suggestion
 from mhirt_cli.model.assembly import assemble
-from mhirt_cli.model.blocks import Block, split_name
+from mhirt_cli.model.blocks import Block
 from mhirt_cli.model.edits import PRIOR_VARIABLES
-from mhirt_cli.model.priors import with_priors
+from mhirt_cli.model.priors import prior_labels, with_priors
 from mhirt_cli.model.structure import Structure
 from mhirt_cli.model.templates import OwnFile, Templates, read_own
 from mhirt_cli.spec.priors import Priors
@@ -25,8 +27,10 @@ class ModelText:
     trait_lists: Values
     name: str
     """What to call it in a message."""
+    item_models: list[str]
+    """What to call each block's."""
     own_files: list[OwnFile]
-    unused_files: list[Path]
+    unused_files: list[str]
     by_hand: bool = False
 
     @property
@@ -49,28 +53,43 @@ def model_text(structure: Structure, blocks: list[Block]) -> ModelText:
     if spec.model:
         own = read_own(spec.model, "model.bug", "model")
         source = Source.of_file(own.text, str(own.path))
-        _require_same_priors(parse(source), statements, structure, blocks)
-        return ModelText(source, items.data, str(own.path), [own], [], by_hand=True)
+        edited = parse(source)
+        _require_same_priors(edited, statements, structure, blocks)
+        names = [_item_model_name(b, edited, statements, structure, own.path) for b in blocks]
+        return ModelText(source, items.data, str(own.path), names, [own], [], by_hand=True)
 
     # An overriding structure may have parameters of its own.
-    labels = _labels(statements, structure, blocks)
     priors = {k: prior for k, prior in spec.priors.of_items.items() if k not in items.labels}
+    labels = _labels(statements, structure, blocks, priors)
     _require_known(list(priors), [*labels.values(), *items.labels])
     if priors:
         body = show_statements(with_priors(statements, priors, labels))
         source = Source.of_marked(f"model {{\n{indent(body, '  ')}\n}}\n")
-    return ModelText(source, items.data, "the model", [*templates.own.values()], templates.unused())
+    names, own_files = [block.model for block in blocks], [*templates.own.values()]
+    return ModelText(source, items.data, "the model", names, own_files, templates.unused(source))
 
 
 def show_sections(sections: list[Statements]) -> str:
     return "\n\n".join(map(show_statements, sections))
 
 
-def _labels(statements: Statements, structure: Structure, blocks: list[Block]) -> dict[str, str]:
-    """The name under `priors:` of each random variable."""
-    drawn = {r.target.name for r, _ in relations(statements) if isinstance(r, Draw)}
-    drawn -= structure.variables | {block.outcome for block in blocks}
-    return {name: split_name(name, blocks)[0].removesuffix("_raw") for name in sorted(drawn)}
+def _labels(
+    statements: Statements, structure: Structure, blocks: list[Block], named: Container[str]
+) -> dict[str, str]:
+    skip = structure.variables | {block.outcome for block in blocks}
+    return prior_labels(statements, blocks, skip, named)
+
+
+def _item_model_name(
+    block: Block, edited: Statements, rendered: Statements, structure: Structure, file: Path
+) -> str:
+    """The file's, unless the block is still what the spec names."""
+
+    def formula(statements: Statements) -> object:
+        names = upstream(parents(statements), [block.outcome], structure.variables)
+        return meaning(relations(only(statements, names)))
+
+    return block.model if formula(edited) == formula(rendered) else file.name
 
 
 def _require_known(names: list[str], labels: list[str]) -> None:
@@ -87,17 +106,26 @@ def _require_same_priors(
     blocks: list[Block],
 ) -> None:
     """An edited file is fitted as it stands, so the spec must not ask for something else."""
-    priors, labels = structure.spec.priors, _labels(edited, structure, blocks)
-    _require_known(list(priors.of_items), list(labels.values()))
+    priors, usual = structure.spec.priors, _labels(rendered, structure, blocks, ())
+    labels = _labels(edited, structure, blocks, ()) | usual
+    _require_known(list(priors.of_items), [*labels.values(), *map(_plain, labels.values())])
     ours, theirs = definitions(rendered), definitions(edited)
-    for key in sorted(priors.model_fields_set | priors.of_items.keys()):
-        names = PRIOR_VARIABLES.get(key) or {name for name in labels if labels[name] == key}
+    keys = priors.model_fields_set | priors.of_items.keys()
+    for key in sorted(keys | ({*PRIOR_VARIABLES, *usual.values()} if priors.paper else set())):
+        names = PRIOR_VARIABLES.get(key) or {
+            name for name in labels if _plain(labels[name]) == _plain(key)
+        }
         for name in sorted(names & theirs.keys()):
             if meaning(theirs[name]) != meaning(ours.get(name, [])):
                 raise InputError(
-                    f"priors.{key} differs from {theirs[name][0][0].place}, and an edited model is "
-                    "fitted as it stands. State the prior there, and remove it from the spec."
+                    f"priors.{key if key in keys else 'paper'} differs from "
+                    f"{theirs[name][0][0].place}, and an edited model is fitted as it stands. "
+                    "State the prior there, and remove it from the spec."
                 )
+
+
+def _plain(label: str) -> str:
+    return label.removesuffix("_raw")
 
 
 def _require_priors_used(

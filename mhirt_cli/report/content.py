@@ -130,7 +130,10 @@ def _dic(results: Results) -> Section | None:
         return None
     notes = [f"Smaller is better. The Monte Carlo error of DIC is about {2 * dic.dbar_mcse:.1f}."]
     if dic.pd < 0:
-        notes.append("Warning: pD is negative, so this DIC cannot be trusted.")
+        notes.append(
+            "Warning: pD is negative, so this DIC cannot be trusted. The posterior means fit "
+            "badly, as when parameters swap places or signs."
+        )
     if dic.torn_persons:
         notes.append(
             f"Warning: the answers of {dic.torn_persons:,} person(s) fit two distant values of a "

@@ -26,8 +26,8 @@ def outline(model: Model) -> list[str]:
     ]
     for v, trait in enumerate(dataset.traits):
         kinds = Counter(
-            f"{block.model} coded {item.scale[0]}..{item.scale[-1]}{' reversed' * item.reverse}"
-            for block in model.blocks
+            f"{name} coded {item.scale[0]}..{item.scale[-1]}{' reversed' * item.reverse}"
+            for block, name in zip(model.blocks, model.text.item_models, strict=True)
             for item in block.items
             if item.trait == v
         )

@@ -41,10 +41,10 @@ def fit_record(results: Results, seconds: dict[str, float]) -> dict[str, object]
             {
                 "name": item.name,
                 "trait": dataset.traits[item.trait],
-                "model": block.model,
+                "model": name,
                 "codes": list(item.codes),
             }
-            for block in model.blocks
+            for block, name in zip(model.blocks, model.text.item_models, strict=True)
             for item in block.items
         ],
         "covariates": {

@@ -13,7 +13,7 @@ from mhirt_cli.data.dataset import make_dataset, read_item_table
 from mhirt_cli.errors import InputError
 from mhirt_cli.model.blocks import block_of
 from mhirt_cli.model.build import Model, build_model
-from mhirt_cli.model.load import require_distinct_names
+from mhirt_cli.model.load import checked
 from mhirt_cli.model.locating import invalid_probabilities
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.model.recording import Recording
@@ -44,8 +44,7 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
     finder = item_finder(spec, plan, item_table)
     speller = Speller(spec.data, finder)
     table = skeleton(spec, plan, finder, speller, design_rng)
-    model = build_model(spec, make_dataset(spec, table, item_table))
-    require_distinct_names(model)
+    model = checked(build_model(spec, make_dataset(spec, table, item_table)))
     _require_known_categories(model)
 
     recording, evaluator = Recording.of(model), model.evaluator
@@ -56,8 +55,8 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
     truth = draw_truth(model, plan.values, wanted, rng)
     _require_numbers(model, truth.values)
     probabilities = evaluator.probabilities(truth.values)
-    if problem := invalid_probabilities(model, probabilities):
-        raise InputError(f"{problem}\n{_ADVICE}")
+    if problem := invalid_probabilities(model, probabilities, _ADVICE):
+        raise InputError(problem)
 
     data = model.dataset.layout.table.cells.reset_index(drop=True)
     responses, scores = model.responses, draw_categories(probabilities, rng)
@@ -71,7 +70,7 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
         data = data.drop(columns=[name for name in finder.names if name not in model.item_names])
     else:
         data = data[data[spec.data.long.item].isin(model.item_names)]
-    return Simulated(model, truth, data, _true_tables(model, truth.values, recording))
+    return Simulated(model, truth, data, _true_tables(model, truth, recording))
 
 
 def _require_known_categories(model: Model) -> None:
@@ -110,12 +109,15 @@ def _write_column(model: Model, name: str, values: Values, data: pd.DataFrame) -
         data.loc[pd.Index(model.responses.row[block.rows(model.responses)]), source] = texts
 
 
-def _true_tables(model: Model, values: Values, recording: Recording) -> dict[str, pd.DataFrame]:
+def _true_tables(model: Model, truth: Truth, recording: Recording) -> dict[str, pd.DataFrame]:
+    values = truth.values
+
     def of(ids: pd.DataFrame, scores: list[Score]) -> pd.DataFrame:
         return ids.join(pd.DataFrame({s.name: values[s.variable][s.index] for s in scores}))
 
     found = reported_parameters(model, {n: values[n][None, None] for n in recording.traced})
     rows = [(parameter.name, parameter.draws.item()) for parameter in found]
+    rows = [row for row in rows if row[0] not in truth.bypassed]
     tables = {"parameters": pd.DataFrame(rows, columns=["name", "value"])}
     tables["scores"] = of(model.dataset.ids.to_frame(), person_scores(model))
     if model.dataset.clusters and (effects := cluster_scores(model)):

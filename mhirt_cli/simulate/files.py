@@ -28,7 +28,7 @@ def save(simulated: Simulated, out: Path | None) -> list[Path]:
 def summary(simulated: Simulated, paths: list[Path]) -> list[str]:
     truth, lines = simulated.truth, []
     if truth.from_priors:
-        lines.append(f"Drawn from their priors: {listing(truth.from_priors)}.")
+        lines.append(f"Given no value, so drawn from the model: {listing(truth.from_priors)}.")
     if truth.adjusted:
         lines.append(f"Sorted, centred or fixed as the model requires: {listing(truth.adjusted)}.")
     return [*lines, *(f"Wrote {path}" for path in paths)]

@@ -7,6 +7,8 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints, Values
 from mhirt_cli.bugs.distributions import Law
+from mhirt_cli.bugs.graph import downstream, upstream
+from mhirt_cli.bugs.syntax import BugsError
 from mhirt_cli.errors import InputError, listing, suggestion
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.parameters import Slot, slots
@@ -23,6 +25,8 @@ class Truth:
     """The families of the parameters that the spec gives no value."""
     adjusted: list[str]
     """Those whose values the model had to sort, centre or otherwise constrain."""
+    bypassed: set[str]
+    """The parameters that had no part in the data, since what they govern was given outright."""
 
 
 def draw_truth(
@@ -36,9 +40,18 @@ def draw_truth(
         blank = np.full(program.shapes[slot.variable], np.nan)
         fixed.setdefault(slot.variable, blank)[slot.cell] = number * slot.unit
 
+    anchored = {"loading", *(q.variable for q in model.quantities if q.signed)}
+    bypassed = _bypassed(model, free, numbers)
+
     def choose(name: str, cells: Ints, law: Law) -> Floats:
         drawn = law.draw(rng).reshape(cells.shape)
-        return _overlaid(drawn, fixed[name].take(cells)) if name in fixed else drawn
+        if name not in fixed:
+            return drawn
+        wanted = np.asarray(fixed[name].take(cells))
+        # The anchors come from dummy answers here, so they bind nothing.
+        if name not in anchored and (outside := law.excludes(wanted)).any():
+            raise BugsError(f"simulate.values gives {wanted[outside][0]:g}, which this rules out")
+        return _overlaid(drawn, wanted)
 
     given = _matrices(model, fixed)
     for quantity in model.quantities:
@@ -50,8 +63,25 @@ def draw_truth(
     missed = (
         s for s, x in numbers.items() if not np.isclose(values[s.variable][s.cell], x * s.unit)
     )
-    left = (slot for slot in free if slot not in numbers)
-    return Truth(values, *(list(dict.fromkeys(s.family for s in some)) for some in (left, missed)))
+    left = (slot for slot in free if slot not in numbers and slot.name not in bypassed)
+    drawn, adjusted = (list(dict.fromkeys(s.family for s in some)) for some in (left, missed))
+    return Truth(values, drawn, adjusted, bypassed)
+
+
+def _bypassed(model: Model, free: list[Slot], numbers: dict[Slot, float]) -> set[str]:
+    graph, observed = model.program.parents, model.program.observed
+    outright = {s.variable for s in numbers} - {s.variable for s in free if s not in numbers}
+    used = upstream(graph, observed, outright)
+    used |= {parent for name in used for parent in graph.get(name, ())}
+    idle = upstream(graph, observed) - used
+    for slot in (slot for slot in numbers if slot.variable in idle):
+        raise InputError(
+            f"simulate.values: {slot.family} would have no effect, because what it governs is "
+            "given outright. Leave out one or the other."
+        )
+    idle &= {slot.variable for slot in free}
+    idle = downstream({n: parents for n, parents in graph.items() if n not in used}, idle)
+    return {slot.name for slot in slots(model) if slot.variable in idle}
 
 
 def _numbers(
@@ -60,7 +90,7 @@ def _numbers(
     """A narrower name wins over a wider one."""
     matches = {key: _matching(key, free) for key in stated}
     numbers: dict[Slot, float] = {}
-    for key in sorted(stated, key=lambda key: -len(matches[key])):
+    for key in sorted(stated, key=lambda key: (-len(matches[key]), "[" in key, "*" not in key)):
         numbers |= zip(matches[key], _expanded(key, stated[key], matches[key], rng), strict=True)
     return numbers
 
@@ -113,8 +143,11 @@ def _matrices(model: Model, fixed: Values) -> Values:
             given[name] = matrix
     if "Sigma" in given:
         given["Omega"] = np.linalg.inv(given["Sigma"])
-        if where := model.edits.places.get("u"):
-            raise InputError(f"simulate.values: `cov` cannot be set, since {where} redefines u.")
+        if "u" in model.edits.places or "Omega" not in model.program.unknowns:
+            raise InputError(
+                "simulate.values: `cov` cannot be set, because your model builds the cluster "
+                "effects otherwise. Give values to its own parameters."
+            )
     return given
 
 

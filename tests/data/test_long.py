@@ -34,6 +34,7 @@ def test_long_data_in_any_order_are_the_same_as_wide(model_of, seed, keep_blanks
         (SMALL.replace("2,m,A2,N", "2,m,A2,?"), {}, "line 5, column 'answer' holds '?'"),
         (SMALL.replace("2,m,A2", "2,m,"), {}, "line 5, column 'item' is blank"),
         (SMALL, {"traits": {"a": {"items": ["A1", "B2"]}}}, "no item of data.csv matches 'B2'"),
+        (SMALL.replace("2,m,A2", "2,m,a2"), {}, "line 5, column 'item' holds 'a2', which differs"),
         (SMALL, {"item_model": "facets"}, "needs the response column 'rater'"),
         (SMALL, {"data": {"long": LONG["long"]}}, "long data need `id`"),
         (

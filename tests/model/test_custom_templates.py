@@ -52,13 +52,14 @@ def test_parameters_of_every_level_are_named_by_their_labels(model_of):
         TWO_PL
         + """
     #: item column: set (group)
-    #: report: twice
+    #: report: twice, shape, spread, bonus, plain, half, pull, pace, mood, climate, later
     shape ~ dexp(1)
     twice <- 2 * shape
     for (v in 1:V) { spread[v] ~ dexp(1) }
     for (s in 1:N_set) { bonus[s] ~ dnorm(0, 1) }
     for (c in 1:2) { plain[c] ~ dnorm(0, 1) }
     for (j in 1:(I / 2)) { half[j] ~ dnorm(0, 1) }
+    for (i in 2:I) { later[i - 1] ~ dnorm(0, 1) }
     for (k in 1:K[1]) { for (i in 2:I) { pull[i, k] ~ dnorm(0, 1) } }
     for (n in 1:N) { pace[n] ~ dnorm(0, 1); for (s in 1:N_set) { mood[s, n] ~ dnorm(0, 1) } }
     for (g in 1:G) { climate[g] ~ dnorm(0, 1) }
@@ -67,6 +68,7 @@ def test_parameters_of_every_level_are_named_by_their_labels(model_of):
     model = model_of(DATA, **own(template, clusters={"school": {"id": "school"}}))
     assert " ".join(names(model)[9:]) == (
         "shape spread[a] bonus[x] bonus[Y] plain[1] plain[2] half[1] half[2] "
+        "later[1] later[2] later[3] "
         "pull[A2,0] pull[A2,1] pull[A3,0] pull[A3,1] pull[A4,0] pull[A4,1] twice"
     )
     assert [s.name for s in person_scores(model)] == ["a", "pace", "mood[x]", "mood[Y]"]
@@ -75,8 +77,33 @@ def test_parameters_of_every_level_are_named_by_their_labels(model_of):
 
 def test_a_new_parameter_takes_a_prior_from_the_spec(model_of):
     priors = {"shape": {"lognormal": {"sd": 0.5}}}
-    model = model_of(DATA, **own(TWO_PL + "shape ~ dexp(1)", priors=priors))
+    model = model_of(
+        DATA, **own(edited("(p[r])\n}", "(p[r]^shape)\n}\nshape ~ dexp(1)"), priors=priors)
+    )
     assert "shape ~ dlnorm(0, 4)" in model.evaluator.text
+
+
+def test_a_prior_passes_only_through_sorting_and_centring(model_of, refusal_of):
+    template = edited(
+        "slope[i] ~ dlnorm(0, 1)", "slope_raw[i] ~ dnorm(0, 1)\nlog(slope[i]) <- slope_raw[i]"
+    )
+    prior = {"normal": {"sd": 0.5}}
+    assert "line 7: priors.slope cannot apply" in refusal_of(
+        DATA, **own(template, priors={"slope": prior})
+    )
+    model = model_of(DATA, **own(template, priors={"slope_raw": prior}))
+    assert "slope_raw[i] ~ dnorm(0, 4)" in model.evaluator.text
+
+
+def test_sorted_values_are_reported_whatever_their_source_is_called(model_of):
+    template = built_in_text("grm").replace("step_raw", "kappa.star")
+    model = model_of("A1,A2\n0,1\n1,2\n2,0\n", item_model="mine.j2", files={"mine.j2": template})
+    assert names(model)[2:] == ["step[A1,1]", "step[A1,2]", "step[A2,1]", "step[A2,2]"]
+
+
+def test_render_points_out_names_that_only_jags_could_know(write_spec):
+    result = mhirt("render", write_spec(DATA, **own(edited("dlnorm", "dlnrom"))))
+    assert "line 6: mhirt does not know the distribution dlnrom" in result.stderr
 
 
 def test_a_name_that_the_structure_uses_is_still_free(model_of):
@@ -144,6 +171,17 @@ def test_labels_and_column_names_never_become_code(model_of):
         (edited("r in 1:R", "r in 2:R"), "line 11: this must cover all 12 values of y"),
         (edited("y[r] ~ dbern(p[r])", "y[r] <- p[r]"), "line 11: y[r] needs one distribution"),
         (edited("y[r]", "x[r]"), "mine.bugs.j2: an item template must give the responses"),
+        (edited("theta[r]", "theta[person[r]]"), "theta goes by response, but person[r] counts"),
+        (
+            edited("slope[item[r]]", "slope[person[r]]"),
+            "line 10: slope goes by item, but person[r]",
+        ),
+        (edited("y[r]", "y[person[r], item[r]]"), "line 11: the responses are one long vector"),
+        (TWO_PL + "for (r in 1:R) { theta[r] ~ dnorm(0, 1) }", "line 13: no response depends on"),
+        (TWO_PL + "guessing ~ dbeta(5, 17)", "line 13: no data depend on guessing"),
+        (TWO_PL + "for (n in 1:N) { age[n] ~ dexp(1) }", "add `#: person column: age (number)`"),
+        (TWO_PL + "for (g in 1:G) { z[g] <- 1 }", "line 13: this needs clusters"),
+        (edited("dlnorm(0, 1)", "dflat()"), "line 6: JAGS has no dflat()"),
         (TWO_PL + "K <- 2", "line 13: mhirt supplies K"),
         (edited("slope", "loading"), "line 6: the tables use the name loading"),
         (

@@ -60,6 +60,11 @@ def test_a_block_can_change_a_prior_and_bring_a_parameter(model_of):
     assert choose_form(model, make_guess(model)) != "plain"
 
 
+def test_a_block_that_this_model_has_no_place_for_is_named(model_of):
+    model = model_of(TABLE, **folder(model=EXTENDS + block("correlations", "z <- 1")))
+    assert [name.split(" of ")[0] for name in model.text.unused_files] == ["block correlations"]
+
+
 def test_a_block_inside_a_part_of_the_structure(model_of):
     text = '{% extends "builtin/structure/clusters.bugs.j2" %}\n' + block(
         "covariance", "sd ~ dunif(0, 3)\nOmega[1, 1] <- 1 / sd^2"
@@ -80,6 +85,7 @@ def test_a_block_inside_a_part_of_the_structure(model_of):
             "line 2: builtin/model.bugs.j2 has no block",
         ),
         (folder(model=EXTENDS + "\nz <- 1\n"), "model.bugs.j2, line 3: a file that extends"),
+        (folder(model=EXTENDS + "#: report: z\n"), "line 2: a file that extends"),
         (folder(model='{% extends "model.bugs.j2" %}'), 'Write "builtin/model.bugs.j2"'),
         (folder(structure__scores='{% include "structure/scores.bugs.j2" %}'), "includes itself"),
         (folder(structure__scores="\n\nz <- nothing"), "scores.bugs.j2, line 3: nothing is not"),
@@ -108,6 +114,7 @@ def test_an_edited_item_formula_is_fitted_at_full_speed(fit_of, rendered):
     fit = fit_of(TABLE, **by_hand(text))
     assert (fit.folder / "model.bug").read_text() == text
     assert fit.estimates.loc["shape", "sd"] > 0
+    assert {item["model"] for item in fit.record["items"]} == {"edited.bug"}
     assert (fit.record["engine"]["form"] != "plain", fit.record["unavailable"]) == (True, {})
     assert fit.record["engine"]["deviance_error"] < 1e-9
 
@@ -137,6 +144,7 @@ def test_an_edited_file_that_no_longer_fits_its_spec(refusal_of, rendered, write
     assert "priors.slope differs from edited.bug, line 15" in refusal_of(
         TABLE, **by_hand(rendered, priors=priors)
     )
+    assert "priors.paper differs from" in refusal_of(TABLE, **by_hand(rendered, priors="paper"))
     assert "keep only `model { }`" in refusal_of(TABLE, **by_hand("data {\nz <- 1 }\n" + rendered))
     assert "it is a whole model" in refusal_of(
         TABLE, **SPEC, item_model="edited.bug", files={"edited.bug": rendered}

@@ -12,6 +12,10 @@ from tests.simulation import BINARY, ORDERED, probabilities
 
 ONE = {"a": {"items": "A1..A4"}}
 THREE = {t: {"items": f"{t.upper()}1..{t.upper()}2"} for t in "abc"}
+HIERARCHICAL = {
+    "item_model": "mine.j2",
+    "files": {"mine.j2": built_in_text("2pl").replace("0.25)\n}", "spread)\n}\nspread ~ dexp(1)")},
+}
 
 
 @pytest.fixture
@@ -105,6 +109,13 @@ def test_sorted_and_centred_values_are_the_truth(drawn):
     assert truth["guessing[A2]"] == 0.25
 
 
+def test_a_parameter_that_had_no_part_in_the_data_has_no_true_value(drawn):
+    assert "spread" in drawn({}, **HIERARCHICAL)[1]
+    _, truth, _ = drawn({"values": {"difficulty[A*]": 2, "difficulty": 0}}, **HIERARCHICAL)
+    assert "spread" not in truth
+    assert set(truth.filter(like="difficulty")) == {2}
+
+
 def test_a_column_that_the_model_explains_is_drawn_from_it(drawn):
     template = built_in_text("2pl") + (
         "#: person column: grade (number)\n"
@@ -154,7 +165,9 @@ def test_the_same_spec_reads_the_file_back_and_a_seed_repeats(write_spec, tmp_pa
     [
         ({"values": {"slopes": 1}}, {}, "Did you mean 'slope'?"),
         ({"values": {"slope": [1, 2, 3]}}, {}, "3 values do not go evenly into the 4"),
-        ({"values": {"guessing": 1.5}}, {"item_model": "3pl"}, "person '1', item 'A1'"),
+        ({"values": {"guessing": 1.5}}, {"item_model": "3pl"}, "gives 1.5, which this rules out"),
+        ({"values": {"guessing": 0.6, "ceiling": 0.3}}, {"item_model": "4pl"}, "gives 0.3, which"),
+        ({"values": {"difficulty": 1, "spread": 2}}, HIERARCHICAL, "spread would have no effect"),
         ({"values": {"cor": [0.9, 0.9, -0.9]}}, {"traits": THREE}, "positive definite"),
         (
             {"values": {"loading": 1.2}},

@@ -82,7 +82,8 @@ def test_recovery_inside_a_multilevel_higher_order_model(write_spec, tmp_path, n
     fit = run_fit(spec, tmp_path / "run")
 
     truth = pd.read_csv(tmp_path / "data_true_parameters.csv", index_col="name")["value"]
-    table = fit.estimates.join(truth).query("sd > 0")
+    # An r2 near 0 is the square of an effect, and far too skewed for a z. The effect is tested.
+    table = fit.estimates.join(truth).query("sd > 0 and not name.str.startswith('r2')")
     z = (table["median"] - table["value"]) / table["sd"]
     inside = table["value"].between(table["q2.5"], table["q97.5"])
     print(f"{name}: largest |z| {z.abs().max():.1f}, {inside.sum()} of {len(z)} covered")
