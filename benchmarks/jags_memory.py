@@ -13,7 +13,9 @@ import numpy as np
 from benchmarks.jags_speed import write_design
 from mhirt_cli.engines.driver import sample
 from mhirt_cli.engines.jags.engine import prepare_jags
+from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.load import load_model
+from mhirt_cli.model.starts import make_start
 
 
 class MemoryWatch:
@@ -39,9 +41,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         spec = write_design("2pl", 1, Path(folder))
         model = load_model(spec, chains=2, burn_in=5, iterations=20)
+    guess = make_guess(model)
+    starts = [make_start(model, guess, rng) for rng in np.random.default_rng(1).spawn(2)]
     for form in ("centred", "noncentred"):
         watch = MemoryWatch()
-        engine = prepare_jags(model, np.random.default_rng(1).spawn(2), form)
+        engine = prepare_jags(model, guess, starts, [1, 2], form)
         sample(model, engine, model.structure.spec.sampling, watch)
         print(f"{form}: peak {watch.resident:.0f} MB resident, {watch.private:.0f} MB private")
 

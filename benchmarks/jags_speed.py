@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,10 @@ from arviz_stats.base import array_stats
 
 from mhirt_cli.arrays import Values
 from mhirt_cli.bugs.parser import parse
+from mhirt_cli.engines.jags.chain import JagsChain
 from mhirt_cli.engines.jags.console import JagsConsole
-from mhirt_cli.engines.jags.engine import prepare_jags
 from mhirt_cli.engines.jags.job import JagsJob
+from mhirt_cli.engines.jags.tuning import Tuning, choose_form
 from mhirt_cli.engines.worker import Task, Worker
 from mhirt_cli.model.build import Model, used_by
 from mhirt_cli.model.guess import make_guess
@@ -74,7 +76,10 @@ class Measurement:
 
 def mhirt(model: Model, rng: np.random.Generator) -> Sampler:
     """As in a fit, so its time includes keeping persons and computing deviances."""
-    (chain,) = prepare_jags(model, [rng]).chains
+    guess = make_guess(model)
+    tuning = Tuning(model, guess, choose_form(model, guess))
+    job = tuning.job(make_start(model, guess, rng), int(rng.integers(1, 2**31)))
+    chain = partial(JagsChain, job)
     worker = Worker(Task(chain, model.evaluator, Recording.of(model), 150), lambda _: None)
     worker.warm_up(WARM_UP)
     return worker.sample

@@ -1,4 +1,4 @@
-"""A fit from start to finish. This is the only place where an engine is picked."""
+"""A fit from start to finish."""
 
 import time
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from mhirt_cli.analysis.convergence import assess
 from mhirt_cli.analysis.results import Results, analyse
+from mhirt_cli.engines.choice import prepare_engine
 from mhirt_cli.engines.driver import Progress, sample
-from mhirt_cli.engines.jags.engine import prepare_jags
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.report.content import verdict
@@ -21,7 +21,7 @@ def fit_model(model: Model, folder: RunFolder, progress: Progress) -> Results:
     settings = model.structure.spec.sampling
     replicate_rng, *chain_rngs = np.random.default_rng(settings.seed).spawn(1 + settings.chains)
     started = time.perf_counter()
-    engine = prepare_jags(model, chain_rngs)
+    engine = prepare_engine(model, chain_rngs)
     draws = sample(model, engine, settings, progress)
     sampled = time.perf_counter()
 

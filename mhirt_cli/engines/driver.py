@@ -7,16 +7,17 @@ import numpy as np
 
 from mhirt_cli.analysis.convergence import Convergence, assess
 from mhirt_cli.arrays import Values
-from mhirt_cli.engines.pool import open_pool
-from mhirt_cli.engines.worker import Engine, Task
+from mhirt_cli.engines.pool import Engine
 from mhirt_cli.errors import MhirtError
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.model.recording import Recording
-from mhirt_cli.run.draws import MOST_THINNED, Draws
+from mhirt_cli.run.draws import FEWEST_THINNED, MOST_THINNED, Draws
 from mhirt_cli.spec.schema import Sampling
 
 _FIRST_CHECK = 250
+_THINNED_NUMBERS = 50_000_000
+"""How many numbers the kept draws of persons may take, unless that leaves too few draws."""
 
 
 class Progress(Protocol):
@@ -35,15 +36,16 @@ def sample(model: Model, engine: Engine, settings: Sampling, progress: Progress)
 
 def _sample(model: Model, engine: Engine, settings: Sampling, progress: Progress) -> Draws:
     chains, limit = settings.chains, settings.iterations or settings.max_iterations
-    kept = math.ceil(MOST_THINNED / chains)
-    tasks = [Task(chain, model.evaluator, Recording.of(model), kept) for chain in engine.chains]
+    shapes = model.program.shapes
+    numbers = sum(math.prod(shapes[name]) for name in Recording.of(model).thinned)
+    kept = math.ceil(min(max(_THINNED_NUMBERS // numbers, FEWEST_THINNED), MOST_THINNED) / chains)
 
     def expect(draws: int, status: str, firm: bool = bool(settings.iterations)) -> None:
         progress.expect(chains * (settings.burn_in + draws), status, firm)
 
     length = settings.iterations or min(_FIRST_CHECK, limit)
     traces: Values = {}
-    with open_pool(tasks, engine.module, progress.advance) as pool:
+    with engine.open(kept, progress.advance) as pool:
         expect(length, "warming up")
         facts = pool.ask("warm_up", settings.burn_in)
         expect(length, "sampling")

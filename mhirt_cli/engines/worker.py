@@ -11,12 +11,14 @@ from typing import Protocol
 import numpy as np
 
 from mhirt_cli.arrays import Values
-from mhirt_cli.errors import MhirtError
+from mhirt_cli.errors import MhirtError, SamplingError
 from mhirt_cli.model.evaluator import Evaluator
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.run.draws import LatentRecord
 
 _SECONDS_BETWEEN_TICKS = 0.25
+_DEVIANCE_TOLERANCE = 1e-6
+"""Relative. It leaves room for the rounding of a response far out in a probit's tail."""
 
 
 class Chain(Protocol):
@@ -28,18 +30,6 @@ class Chain(Protocol):
 
     def draw(self) -> Values:
         """One iteration, and the value of each unknown after it."""
-
-
-@dataclass(frozen=True)
-class Engine:
-    chains: list[Callable[[Evaluator], Chain]]
-    module: str
-    """Imported once, before the chains' processes part."""
-    about: dict[str, object]
-    files: dict[str, str]
-    """Text for the run folder, by path."""
-    explain: Callable[[MhirtError], MhirtError]
-    """Restates a chain's failure in the user's terms."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +83,17 @@ class Worker:
             if time.monotonic() >= due or done == iterations:
                 self._on_tick(Tick(done - reported))
                 reported, due = done, time.monotonic() + _SECONDS_BETWEEN_TICKS
+
+
+def checked_deviance(evaluator: Evaluator, values: Values, theirs: float, engine: str) -> float:
+    """How far an engine's deviance of the responses is from the evaluator's, relatively."""
+    ours = evaluator.deviance(values)
+    if not (error := abs(theirs / ours - 1)) <= _DEVIANCE_TOLERANCE:
+        raise SamplingError(
+            f"{engine} gives a deviance of {theirs:.6f} where mhirt reads {ours:.6f} from the "
+            "same model, so no results are reported. This is a fault in mhirt."
+        )
+    return error
 
 
 def serve(parent: Connection) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints, Values
 
-MOST_THINNED = 600
-"""Between half this many and this many draws of persons and clusters are kept, over all chains."""
+FEWEST_THINNED, MOST_THINNED = 160, 600
+"""Room for draws of persons and clusters over all chains, of which at least half is used."""
 
 
 @dataclass
@@ -53,12 +53,20 @@ class LatentRecord:
     def add(self, latent: Values) -> None:
         for name, value in latent.items():
             self.moments.setdefault(name, RunningMoments()).add(value)
-        if self.count % self.spacing == 0:
-            self.thinned[self.count] = {name: latent[name] for name in self.names}
+        self.advance(1, latent)
+
+    @property
+    def draws_until_kept(self) -> int:
+        return -self.count % self.spacing + 1
+
+    def advance(self, draws: int, last: Values) -> None:
+        """By no more than `draws_until_kept`."""
+        self.count += draws
+        if (self.count - 1) % self.spacing == 0:
+            self.thinned[self.count - 1] = {name: last[name] for name in self.names}
         if len(self.thinned) > self.capacity:
             self.spacing *= 2
             self.thinned = {k: v for k, v in self.thinned.items() if k % self.spacing == 0}
-        self.count += 1
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ class Cluster(Section):
 
 
 class Sampling(Section):
-    engine: Literal["jags"] = "jags"
+    engine: Literal["jags", "native"] = "jags"
     chains: int = Field(4, ge=2, le=64)
     seed: int = Field(1, ge=0)
     burn_in: int = Field(250, ge=0)

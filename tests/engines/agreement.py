@@ -1,4 +1,4 @@
-"""The tuned form of a model against model.bug itself, both in JAGS."""
+"""Tuned JAGS and the native engine, against model.bug itself in JAGS."""
 
 from dataclasses import replace
 
@@ -7,6 +7,8 @@ from arviz_stats.base import array_stats
 
 from mhirt_cli.engines.jags.console import JagsConsole
 from mhirt_cli.engines.jags.tuning import Tuning, plain_job
+from mhirt_cli.engines.native.chain import NativeChain
+from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.starts import make_start
 from tests.simulation import BINARY, ORDERED, simulate
@@ -51,15 +53,45 @@ def tiny_model(model_of, item_model, structure, **spec):
 
 
 def largest_disagreement(model, form, iterations, spoil=lambda text: text):
-    """In Monte Carlo errors, over the means and spreads of all unknowns but most persons."""
+    """A tuned form against model.bug, both in JAGS."""
     guess = make_guess(model)
     start = make_start(model, guess, np.random.default_rng(1))
-    plain = plain_job(model, start, 1)
     tuning = Tuning(model, guess, form)
     tuning.source = replace(tuning.source, text=spoil(tuning.source.text))
+    tuned = _jags_draws(model, tuning.job(start, 2), iterations)
+    return largest_z(model, plain_draws(model, iterations), tuned)
+
+
+def plain_draws(model, iterations):
+    start = make_start(model, make_guess(model), np.random.default_rng(1))
     # model.bug drifts so slowly that a run of the same length understates its own error.
-    first = _draws(model, plain, 4 * iterations)[:, ::4]
-    second = _draws(model, tuning.job(start, 2), iterations)
+    draws = _jags_draws(model, plain_job(model, start, 1), 4 * iterations)
+    return {name: values[..., ::4] for name, values in draws.items()}
+
+
+def native_chain(model, seed=2, spoil=lambda state: state):
+    guess, rng = make_guess(model), np.random.default_rng(seed)
+    chain = NativeChain(
+        Plan(model, guess), make_start(model, guess, rng), rng, 10**6, lambda _: None
+    )
+    chain.state = spoil(chain.state)
+    return chain
+
+
+def native_draws(model, iterations, spoil=lambda state: state):
+    chain = native_chain(model, spoil=spoil)
+    assert chain.warm_up(300)["deviance_error"] < 1e-10
+    draws = []
+    for _ in range(iterations):
+        chain.sample(1)
+        draws.append(chain.values(model.program.unknowns))
+    return {name: np.stack([draw[name] for draw in draws], axis=-1) for name in draws[0]}
+
+
+def largest_z(model, *samples):
+    """In Monte Carlo errors, over the means and spreads of all unknowns but most persons."""
+    first, second = (_rows(model, sample) for sample in samples)
+    iterations = first.shape[1]
     # Ranks among both samples have no heavy tails, so their Monte Carlo errors can be trusted.
     ranks = np.hstack([first, second]).argsort(axis=1).argsort(axis=1) / (2 * iterations) - 0.5
     statistics = np.vstack([ranks, np.abs(ranks)]).reshape(-1, 2, 1, iterations)
@@ -69,13 +101,19 @@ def largest_disagreement(model, form, iterations, spoil=lambda text: text):
     return largest
 
 
-def _draws(model, job, iterations):
+def _jags_draws(model, job, iterations):
     console = JagsConsole(job)
     console.update(1000)
     console.stop_adapting()
-    # Sorted steps stand in for their raw values, whose order is arbitrary.
-    names = model.program.unknowns
-    traces = console.trace(names, iterations)
-    traces |= {n: np.sort(traces[n], axis=1) for n in names if f"sort({n}" in model.evaluator.text}
-    rows = np.vstack([traces[name].reshape(-1, iterations)[:12] for name in names])
-    return rows[~np.isnan(rows[:, 0])]
+    return console.trace(model.program.unknowns, iterations)
+
+
+def _rows(model, sample):
+    rows = []
+    for name, values in sorted(sample.items()):
+        # Sorted steps stand in for their raw values, whose order is arbitrary.
+        values = np.sort(values, axis=1) if f"sort({name}" in model.evaluator.text else values
+        rows.append(
+            values.reshape(-1, values.shape[-1])[model.program.defined_cells(name).ravel()][:12]
+        )
+    return np.vstack(rows)

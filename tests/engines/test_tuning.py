@@ -3,16 +3,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mhirt_cli.engines.jags.chain import JagsChain
 from mhirt_cli.engines.jags.console import JagsConsole
-from mhirt_cli.engines.jags.engine import prepare_jags
 from mhirt_cli.engines.jags.job import JagsJob
-from mhirt_cli.engines.jags.tuning import Tuning
+from mhirt_cli.engines.jags.tuning import Tuning, choose_form
 from mhirt_cli.errors import SamplingError
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
+from mhirt_cli.model.starts import make_start
 from tests.engines.agreement import LIMIT, STRUCTURES, largest_disagreement, tiny_model
 from tests.fitting import CONFIGS
 from tests.simulation import simulate
+
+
+def tuned_job(model, form):
+    guess = make_guess(model)
+    return Tuning(model, guess, form).job(make_start(model, guess, np.random.default_rng(1)), 1)
 
 
 @pytest.mark.parametrize(
@@ -78,9 +84,8 @@ def test_the_form_follows_the_data(model_of, loading, form):
         "2pl", 1, dict.fromkeys("abc", loading), items=10, clusters=50, variance=0.2
     ).table
     model = model_of(table, **STRUCTURES["higher_multilevel"])
-    engine = prepare_jags(model, [np.random.default_rng(1)])
-    samplers = engine.chains[0](model.evaluator).end_warm_up()["samplers"]
-    assert engine.about["form"] == form
+    assert choose_form(model, make_guess(model)) == form
+    samplers = JagsChain(tuned_job(model, form), model.evaluator).end_warm_up()["samplers"]
     assert "bugs::ConjugateWishart" in samplers
     assert ("glm::Generic" if form == "noncentred" else "bugs::ConjugateMNormal") in samplers
 
@@ -99,7 +104,7 @@ def test_the_glm_samplers_that_can_go_wrong_are_never_used():
 
 def test_a_deviance_that_differs_from_jags_stops_the_fit(model_of):
     model = tiny_model(model_of, "2pl", "one")
-    engine = prepare_jags(model, [np.random.default_rng(1)])
+    job = tuned_job(model, "centred")
     other = tiny_model(model_of, "2pno", "one")
     with pytest.raises(SamplingError, match="deviance"):
-        engine.chains[0](other.evaluator).end_warm_up()
+        JagsChain(job, other.evaluator).end_warm_up()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 from scipy.special import expit
 
 from tests.fitting import COARSE, assert_near_maximum_likelihood
@@ -79,9 +79,10 @@ def test_pisa_testlets_against_mirt(fit_of, real_data):
 
 
 def upper_limit(table, mirt, testlet):
-    """The 97.5% point of a variance, from its profile likelihood and a half-normal prior on the SD.
+    """The 97.5% point of a variance, under the default priors, with no sampling.
 
-    The testlet's own items are maximised over; all else stays at mirt's estimates.
+    Persons are integrated out by quadrature, and the testlet's own items by Laplace's method, in
+    log slopes and difficulties. All else stays at mirt's estimates.
     """
     nodes, weights = np.polynomial.hermite_e.hermegauss(21)
     weights = weights / weights.sum()
@@ -104,9 +105,17 @@ def upper_limit(table, mirt, testlet):
         rest = rest * likelihood(groups[group], sd, estimates[group])
 
     def misfit(flat, sd):
-        return -np.log(rest * likelihood(groups[testlet], sd, flat.reshape(-1, 2)) @ weights).sum()
+        log_slopes, difficulties = flat.reshape(-1, 2).T
+        own = likelihood(groups[testlet], sd, zip(np.exp(log_slopes), difficulties, strict=True))
+        prior = (log_slopes @ log_slopes + difficulties @ difficulties / 4 + sd**2) / 2
+        return prior - np.log(rest * own @ weights).sum()
+
+    def log_density(sd):
+        best = minimize(misfit, np.zeros(4), (sd,))
+        curvature = approx_fprime(best.x, lambda x: approx_fprime(x, misfit, 1e-4, sd), 1e-4)
+        return -best.fun - np.linalg.slogdet(curvature)[1] / 2
 
     sds = np.arange(0.025, 1.5, 0.05)
-    profile = np.array([minimize(misfit, np.ravel(estimates[testlet]), (sd,)).fun for sd in sds])
-    density = np.exp(profile.min() - profile - sds**2 / 2)
+    logs = np.array(list(map(log_density, sds)))
+    density = np.exp(logs - logs.max())
     return np.interp(0.975, density.cumsum() / density.sum(), sds + 0.025) ** 2

@@ -5,12 +5,10 @@ import numpy as np
 from mhirt_cli.arrays import Values
 from mhirt_cli.engines.jags.console import JagsConsole, jags_version
 from mhirt_cli.engines.jags.job import JagsFailure, JagsJob
-from mhirt_cli.errors import SamplingError
+from mhirt_cli.engines.worker import checked_deviance
 from mhirt_cli.model.evaluator import Evaluator
 
 _CHECKED_DRAWS = 5
-_DEVIANCE_TOLERANCE = 1e-6
-"""Relative. It leaves room for JAGS' rounding of a response far out in a probit's tail."""
 
 
 class JagsChain:
@@ -44,14 +42,8 @@ class JagsChain:
         traces = self._console.trace(["deviance", *self._pseudo], 1)
         theirs = traces["deviance"].item() - sum(traces[name].sum() for name in self._pseudo)
         state = self._state()
-        responses = self._evaluator.deviance(state)
-        ours = responses + self._evaluator.other_deviance(state)
-        if not (error := abs(ours - theirs) / responses) <= _DEVIANCE_TOLERANCE:
-            raise SamplingError(
-                f"JAGS gives a deviance of {theirs:.6f} where mhirt reads {ours:.6f} from the "
-                "same model, so no results are reported. This is a fault in mhirt."
-            )
-        return error
+        theirs -= self._evaluator.other_deviance(state)
+        return checked_deviance(self._evaluator, state, theirs, "JAGS")
 
     def _state(self) -> Values:
         state = self._console.state(list(self._shapes))

@@ -25,7 +25,7 @@ from mhirt_cli.bugs.syntax import (
     rename,
     replace_relations,
 )
-from mhirt_cli.engines.jags.invariance import (
+from mhirt_cli.engines.invariance import (
     WORKING_SLOPE_PRIORS,
     find_move,
     priors_of,

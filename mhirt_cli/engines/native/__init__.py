@@ -1,0 +1,1 @@
+"""The native engine: Metropolis within Gibbs in numba, on the same posterior as JAGS."""

@@ -1,0 +1,107 @@
+"""Which unknowns of the item templates are proposed together, and in what coordinates."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from mhirt_cli.arrays import Ints
+from mhirt_cli.bugs.graph import upstream
+from mhirt_cli.bugs.syntax import Draw
+from mhirt_cli.engines.native.layout import Layout
+from mhirt_cli.engines.native.moves.blocks import WORK_ROWS
+from mhirt_cli.engines.native.posterior import Posterior
+from mhirt_cli.engines.native.state import LOG, LOGIT, PLAIN, Blocks
+from mhirt_cli.engines.native.tape.derivatives import Factor
+from mhirt_cli.model.build import Model
+
+_TRANSFORMS = {"dbeta": LOGIT} | dict.fromkeys(
+    ["dchisqr", "dexp", "dgamma", "dlnorm", "dweib"], LOG
+)
+
+
+def find_updates(model: Model, layout: Layout, posterior: Posterior) -> tuple[list[Ints], Ints]:
+    """For each update, the block of each address, or -1; and the addresses of hyperparameters.
+
+    Unknowns of one kind, such as the items' own, share an update. Those of them that meet in a
+    factor share a block, so blocks are independent given all else.
+    """
+    program = model.program
+    formulas = {n: used for n, used in program.parents.items() if n not in program.unknowns}
+    direct = upstream(formulas, program.observed)
+    kinds: dict[tuple[str, bool], list[str]] = {}
+    for quantity in model.quantities:
+        if quantity.random:
+            level = quantity.level if quantity.latent or quantity.level == "item" else "shared"
+            kinds.setdefault((level, quantity.random in direct), []).append(quantity.random)
+    sliced = posterior.cells(kinds.pop(("shared", False), []))
+    return [
+        _components(posterior.cells(names), posterior.item_factors, layout.size)
+        for names in kinds.values()
+    ], sliced
+
+
+def make_blocks(
+    model: Model, layout: Layout, updates: dict[int, Ints], sliced: dict[int, int]
+) -> Blocks:
+    """Both are by program."""
+    block_of, rows, count = np.full(layout.size, -1), [], 0
+    for program, own in updates.items():
+        block_of = np.where(own >= 0, own + count, block_of)
+        rows.append((program, count, count := count + int(own.max()) + 1))
+    address = np.flatnonzero(block_of >= 0)
+    address = address[block_of[address].argsort(kind="stable")]
+    sizes = np.bincount(block_of[address], minlength=count)
+    transform, partner = _coordinates(model, layout)
+    cell_of = np.full(layout.size + 1, -1)
+    cell_of[address] = np.arange(len(address))
+    partner = partner[address]
+    usable = (partner >= 0) & (block_of[partner] == block_of[address])
+    usable &= (transform[partner] == LOG) & (transform[address] == PLAIN)
+    return Blocks(
+        updates=np.array(rows, dtype=np.intp).reshape(-1, 3),
+        sliced=np.array([(a, transform[a], p) for p, a in sliced.items()], np.intp).reshape(-1, 3),
+        first_cell=np.append(0, sizes.cumsum()),
+        first_entry=np.append(0, (sizes**2).cumsum()),
+        address=address,
+        transform=transform[address],
+        slope=np.where(usable, cell_of[partner], -1),
+        root=np.zeros((sizes**2).sum()),
+        reach=np.ones(count),
+        accepted=np.zeros(count),
+        work=np.zeros((WORK_ROWS, len(address))),
+    )
+
+
+def _components(cells: Ints, factors: list[Factor], size: int) -> Ints:
+    member = np.zeros(size, dtype=bool)
+    member[cells] = True
+    links = [np.zeros((2, 0), dtype=np.intp)]
+    for factor in factors:
+        last = np.array(-1)
+        for address in (cell.address for cell in factor.cells if member[cell.address].any()):
+            pairs = np.stack(np.broadcast_arrays(last, np.where(member[address], address, -1)))
+            links.append(pairs.reshape(2, -1)[:, (pairs >= 0).all(axis=0).reshape(-1)])
+            last = pairs.max(axis=0)
+    rows, columns = np.hstack(links)
+    graph = coo_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=(size, size))
+    labels = connected_components(graph, directed=False)[1]
+    block_of = np.full(size, -1)
+    block_of[cells] = np.unique(labels[cells], return_inverse=True)[1]
+    return block_of
+
+
+def _coordinates(model: Model, layout: Layout) -> tuple[Ints, Ints]:
+    """By address: the transform, and the address of a slope to multiply by."""
+    transform, partner = np.full(layout.size, PLAIN), np.full(layout.size, -1)
+    own = [(quantity, quantity.random) for quantity in model.quantities if quantity.random]
+    for quantity, name in own:
+        cells = layout.addresses[name]
+        for step in model.program.steps_of(name):
+            if isinstance(step.relation, Draw):
+                law = step.relation.distribution.function
+                transform[cells.take(step.cells)] = _TRANSFORMS.get(law, PLAIN)
+        for other, slope in own if quantity.role in ("location", "distance") else ():
+            slopes = layout.addresses[slope]
+            if other.role == "scale" and other.axes == quantity.axes[:1]:
+                partner[cells.T] = slopes[: len(cells)]
+    return transform, partner

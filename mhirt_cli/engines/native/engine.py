@@ -1,0 +1,36 @@
+"""Setting up a model's chains for the native sampler."""
+
+from functools import partial
+
+import numba
+import numpy as np
+
+from mhirt_cli.arrays import Values
+from mhirt_cli.bugs.syntax import Unsupported
+from mhirt_cli.engines.native.chain import NativeChain
+from mhirt_cli.engines.native.plan import Plan, trace_model
+from mhirt_cli.engines.pool import Engine, open_threads
+from mhirt_cli.errors import InputError
+from mhirt_cli.model.build import Model
+from mhirt_cli.model.guess import Guess
+
+
+def prepare_native(
+    model: Model, guess: Guess, starts: list[Values], rngs: list[np.random.Generator]
+) -> Engine:
+    try:
+        plan = Plan(model, guess)
+    except Unsupported as error:
+        raise InputError(
+            f"The native engine cannot fit this model, but JAGS can: use --engine jags.\n{error}"
+        ) from None
+    chains = [partial(NativeChain, plan, *own) for own in zip(starts, rngs, strict=True)]
+    return Engine(partial(open_threads, chains), {"name": "native", "version": numba.__version__})
+
+
+def can_fit(model: Model) -> bool:
+    try:
+        trace_model(model)
+    except Unsupported:
+        return False
+    return True

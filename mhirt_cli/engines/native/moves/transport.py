@@ -1,0 +1,194 @@
+"""Moving the structure's parameters with the persons and clusters carried along.
+
+Given the traits, a loading near 1 or a variance near 0 can hardly move. With a Gaussian stand-in
+for each person's likelihood, the traits can be integrated out instead. The parameters take a
+reversible walk in that approximate model, each person and cluster keeps its standardised place,
+and the whole is accepted on the true likelihood over the stand-in. That is exact for any stand-in.
+"""
+
+import math
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats
+from mhirt_cli.engines.native import vector_math as vm
+from mhirt_cli.engines.native.compiling import kernel
+from mhirt_cli.engines.native.moves import dense, gaussian, structure
+from mhirt_cli.engines.native.moves.persons import residuals
+from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED, approximate_persons
+from mhirt_cli.engines.native.state import Effects, Levels, Persons, State, Within
+from mhirt_cli.engines.native.tape.machine import run
+
+_STEPS_PER_PARAMETER = 3
+
+
+@kernel
+def update(state: State, rng: np.random.Generator) -> None:
+    machine, persons, within, levels = state.machine, state.persons, state.within, state.levels
+    (traits, count), work, backed = (
+        persons.theta.shape,
+        persons.work,
+        machine.memory[state.backup_start :],
+    )
+    place = work[0]
+    vm.copy(state.backup, backed, len(state.backup))
+    ratio = _stand_in(persons) - vm.total(persons.density, count)
+    approximate_persons(persons, within)
+    residuals(persons, place)
+    gaussian.standardise(persons.root, work[1], place, traits, count)
+
+    # One way or the other at random, since a fixed order of reversible moves is not reversible.
+    stages, backwards = 2 + len(levels.clusters), rng.random() < 0.5
+    for turn in range(stages):
+        stage = stages - 1 - turn if backwards else turn
+        if stage == 0 and len(within.addresses):
+            steps = _STEPS_PER_PARAMETER * len(within.addresses)
+            structure.walk_within(machine, persons, within, steps, True, state.matrices[0], rng)
+        elif stage == 1 and len(state.effects.design):
+            _draw_effects(persons, within, state.effects, state.matrices, rng)
+        elif stage > 1:
+            _walk_covariance(persons, within, levels, stage - 2, state.matrices, rng)
+
+    approximate_persons(persons, within)
+    gaussian.add_rows(place, 1.0, work[1], traits, count)
+    gaussian.backward(persons.root, place, traits, count)
+    gaussian.copy_rows(persons.theta, persons.mean, traits, count)
+    gaussian.add_rows(persons.theta, 1.0, place, traits, count)
+    run(machine, persons.without_gradient)
+    ratio += vm.total(machine.density, count) - _stand_in(persons)
+    state.tally[0] += 1
+    if dense.accepts(ratio, rng):
+        state.tally[1] += 1
+        vm.copy(persons.density, machine.density, count)
+        vm.copy(persons.likelihood, machine.likelihood, count)
+    else:
+        vm.copy(backed, state.backup, len(state.backup))
+
+
+@kernel
+def _stand_in(persons: Persons) -> float:
+    (traits, count), slope, result = persons.theta.shape, persons.work[2, 0], 0.0
+    for v in range(traits):
+        vm.copy(slope, persons.pull[v], count)
+        vm.add_product(slope, -0.5, persons.curvature[v], persons.theta[v], count)
+        result += vm.dot(slope, persons.theta[v], count)
+    return result
+
+
+@kernel
+def _pull_on_means(persons: Persons, within: Within, pull: Floats) -> None:
+    """The gradient of each person's log integral in their mean."""
+    (traits, count), centre = persons.theta.shape, persons.work[1]
+    approximate_persons(persons, within)
+    gaussian.backward(persons.root, centre, traits, count)
+    gaussian.clear(pull, traits, count)
+    gaussian.add_times(pull, 1.0, within.precision, centre, traits, count)
+
+
+@kernel
+def _curvature_of_means(persons: Persons, within: Within, w: int, column: Floats) -> None:
+    """Column `w` of its curvature: H (precision + H)^-1 precision."""
+    (traits, count), solved = persons.theta.shape, persons.work[4]
+    for v in range(traits):
+        vm.fill(solved[v], within.precision[v, w], count)
+    gaussian.forward(persons.root, solved, traits, count)
+    gaussian.backward(persons.root, solved, traits, count)
+    gaussian.clear(column, traits, count)
+    for v in range(traits):
+        vm.add_product(column[v], 1.0, persons.curvature[v], solved[v], count)
+
+
+@kernel
+def _multiply(product: Floats, values: Floats, weights: Floats) -> None:
+    vm.fill(product, 0.0, len(product))
+    vm.add_product(product, 1.0, values, weights, len(product))
+
+
+@kernel
+def _draw_effects(
+    persons: Persons, within: Within, effects: Effects, matrices: Floats, rng: np.random.Generator
+) -> None:
+    (traits, count), design = persons.theta.shape, effects.design
+    pull, column, weighted, size = (
+        persons.work[2],
+        persons.work[3],
+        persons.work[5, 0],
+        len(design) * traits,
+    )
+    _pull_on_means(persons, within, pull)
+    for w in range(traits):
+        _curvature_of_means(persons, within, w, column)
+        for j in range(w, size, traits):
+            matrices[1, 0, j] = vm.dot(design[j // traits], pull[w], count)
+            for v in range(traits):
+                _multiply(weighted, column[v], design[j // traits])
+                for i in range(j // traits * traits + v, size, traits):
+                    matrices[0, i, j] = vm.dot(design[i // traits], weighted, count)
+    structure.draw_change(effects, effects.all, len(design), matrices, rng)
+    structure.add_change(persons, effects, matrices[1, 0])
+
+
+@kernel
+def _walk_covariance(
+    persons: Persons, within: Within, levels: Levels, level: int, matrices: Floats,
+    rng: np.random.Generator,
+) -> None:  # fmt: skip
+    """Steps in the Cholesky factor of a level's covariance, with its clusters integrated out."""
+    traits, clusters, cluster = len(persons.theta), levels.clusters[level], levels.cluster[level]
+    size, design, effects = (
+        traits * levels.regressors[level],
+        levels.design[level],
+        levels.effects[level],
+    )
+    linear, centre = levels.work[0], levels.work[1]
+    structure.add_level(persons.mean, -1.0, levels, level)
+    pull, column, weighted = persons.work[2], persons.work[3], persons.work[5, 0]
+    _pull_on_means(persons, within, pull)
+    for w in range(traits):
+        _curvature_of_means(persons, within, w, column)
+        for j in range(w, size, traits):
+            structure.sum_by_cluster(linear[j], pull[w], design[j // traits], cluster)
+            for i in range(j, size):
+                _multiply(weighted, column[i % traits], design[j // traits])
+                entry = levels.evidence[i * size + j]
+                structure.sum_by_cluster(entry, weighted, design[i // traits], cluster)
+
+    root, tuning = matrices[0], levels.steps[level]
+    dense.cholesky(levels.covariance[level], root, size)
+    current = _covariance_density(levels, level, size, root)
+    gaussian.standardise(levels.root, centre, effects, size, clusters)
+    for _ in range(_STEPS_PER_PARAMETER * size * (size + 1) // 2):
+        k = int(rng.random() * (size * (size + 1) // 2))
+        i, j = 0, k
+        while j > i:
+            i += 1
+            j -= i
+        saved = root[i, j]
+        root[i, j] += tuning[k, STEP] * rng.standard_normal()
+        proposed = _covariance_density(levels, level, size, root)
+        tuning[k, TRIED] += 1
+        if dense.accepts(proposed - current, rng):
+            current = proposed
+            tuning[k, ACCEPTED] += 1
+        else:
+            root[i, j] = saved
+    _covariance_density(levels, level, size, root)
+    dense.square(root, levels.covariance[level], size)
+    gaussian.add_rows(effects, 1.0, centre, size, clusters)
+    gaussian.backward(levels.root, effects, size, clusters)
+    structure.add_level(persons.mean, 1.0, levels, level)
+
+
+@kernel
+def _covariance_density(levels: Levels, level: int, size: int, root: Floats) -> float:
+    """Of the Cholesky factor. Sets the precision, and the clusters' Gaussians to go with it."""
+    clusters, precision, centre = levels.clusters[level], levels.precision[level], levels.work[1]
+    dense.invert_root(root, precision, size)
+    gaussian.factor(precision, levels.evidence, False, levels.root, size, clusters)
+    gaussian.copy_rows(centre, levels.work[0], size, clusters)
+    density = gaussian.whiten(levels.root, centre, size, clusters)
+    for i in range(size):
+        jacobian, wishart = size - i, levels.df[level] + size + 1
+        density += (jacobian - wishart - clusters) * math.log(root[i, i])
+        density -= 0.5 * levels.scatter[level, i] * precision[i, i]
+    return density

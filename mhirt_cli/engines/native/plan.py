@@ -1,0 +1,223 @@
+"""A model compiled for the native sampler, from which each chain gets a state of its own."""
+
+from copy import deepcopy
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats, Ints, Values
+from mhirt_cli.bugs.graph import upstream
+from mhirt_cli.bugs.steps import about
+from mhirt_cli.bugs.syntax import Unsupported, definitions
+from mhirt_cli.engines.invariance import Move, find_move, priors_of, trait_of_rows
+from mhirt_cli.engines.native import state
+from mhirt_cli.engines.native.blocking import find_updates, make_blocks
+from mhirt_cli.engines.native.layout import Layout
+from mhirt_cli.engines.native.moves.persons import WORK_BLOCKS
+from mhirt_cli.engines.native.moves.structure import LEVEL_WORK_BLOCKS, STEP
+from mhirt_cli.engines.native.posterior import Posterior
+from mhirt_cli.engines.native.tape.assembler import Assembler, blocks_of
+from mhirt_cli.model.build import Model
+from mhirt_cli.model.guess import Guess
+from mhirt_cli.model.valleys import find_valleys
+
+_ROLES = {
+    "location": state.LOCATION,
+    "distance": state.DISTANCE,
+    "scale": state.SCALE,
+    "intercept": state.INTERCEPT,
+}
+
+
+def trace_model(model: Model) -> tuple[Layout, Posterior]:
+    """Raises `Unsupported`, with the line that is the cause, if the model needs JAGS."""
+    for where in model.edits.places.values():
+        raise Unsupported(f"{where} changes the built-in structure.")
+    program, defined = model.program, definitions(model.evaluator.statements)
+    for obstacle in program.obstacles:
+        raise Unsupported(obstacle)
+    own = {*program.unknowns, *program.observed} - model.structure.variables
+    read = upstream(program.parents, own, model.structure.variables)
+    for name in read & defined.keys():
+        for other in program.parents[name] & model.structure.variables - {"theta1"}:
+            raise Unsupported(about(defined[name][0][0], f"this reads the structure's {other}"))
+    layout = Layout(model)
+    return layout, Posterior(model, layout)
+
+
+class Plan:
+    def __init__(self, model: Model, guess: Guess) -> None:
+        self._model, self.evaluator, self.responses = model, model.evaluator, len(model.responses)
+        layout, posterior = self.layout, _ = trace_model(model)
+        factors, theta = posterior.item_factors, layout.arrays["theta"]
+        updates, sliced = find_updates(model, layout, posterior)
+        most = max([theta.shape[1], *(int(update.max()) + 1 for update in updates)])
+        self._assembler = assembler = Assembler(posterior.graph, layout.size, most)
+        self._blocks = make_blocks(
+            model,
+            layout,
+            {assembler.density(factors, update, derivatives=True): update for update in updates},
+            {assembler.density(factors, self._marked(cell, 0)): cell for cell in sliced},
+        )
+
+        person_of = self._marked(theta, np.arange(theta.shape[1]))
+        for factor in factors:
+            touched = (person_of[cell.address] for cell in factor.cells)
+            if any(((own >= 0) & (own != blocks_of(factor, person_of))).any() for own in touched):
+                raise Unsupported("One formula reads the traits of several persons.")
+            if factor.of_responses and blocks_of(factor, person_of).min() < 0:
+                raise Unsupported("Some responses do not depend on a trait.")
+        self._by_person = [assembler.density(factors, person_of, d) for d in (True, False)]
+
+        self._within_cells = posterior.cells(posterior.within)
+        self._within = assembler.density(
+            posterior.within_factors,
+            self._marked(self._within_cells, 0),
+            also=assembler.storing(posterior.covariance()),
+        )
+        self.reporting = assembler.program(assembler.storing(posterior.reported()))
+
+        move = find_move(model, guess, priors_of(model.evaluator.statements), rescale=True)
+        cells = self._frame_cells(move)
+        priors = [factor for factor in factors if not factor.of_responses]
+        self._frame = state.Frame(
+            shifts=move is not None,
+            rescales=move is not None and move.rescales,
+            program=assembler.density(priors, self._marked(np.append(cells[:, 0], theta), 0)),
+            cells=cells,
+            sign=float(move.sign if move else 1),
+            tilt=np.zeros(len(theta)),
+        )
+        self._valleys = self._in_memory_order(find_valleys(model, guess.values))
+
+    def new_state(self, start: Values) -> state.State:
+        layout, machine = self.layout, self._assembler.machine()
+        memory = machine.memory
+        for name in start.keys() & layout.addresses.keys():
+            memory[layout.addresses[name]] = start[name]
+        for name in layout.computed():
+            memory[layout.addresses[name][~self._model.program.defined_cells(name)]] = np.nan
+        levels, effects = self._levels(memory), self._effects(memory)
+        size = max(4, len(layout.arrays["covariance"]), effects.values.size)
+        return state.State(
+            machine=machine,
+            blocks=deepcopy(self._blocks),
+            persons=self._persons(memory),
+            within=self._within_state(memory),
+            effects=effects,
+            levels=levels,
+            frame=deepcopy(self._frame),
+            matrices=np.zeros((4, size, size)),
+            backup=np.zeros(layout.structure_end - layout.structure_start),
+            backup_start=layout.structure_start,
+            tally=np.zeros(2),
+        )
+
+    def _persons(self, memory: Floats) -> state.Persons:
+        theta, mean, upper = (self.layout.view(memory, n) for n in ("theta", "mean", "upper"))
+        traits, count = theta.shape
+        return state.Persons(
+            theta=theta,
+            mean=mean,
+            upper=upper,
+            address=int(self.layout.arrays["theta"][0, 0]),
+            with_gradient=self._by_person[0],
+            without_gradient=self._by_person[1],
+            density=np.zeros(count),
+            likelihood=np.zeros(count),
+            curvature=np.zeros_like(theta),
+            pull=np.zeros_like(theta),
+            valley=self._valleys,
+            torn_traits=np.flatnonzero(np.isfinite(self._valleys).any(axis=1)),
+            reach=np.ones(count),
+            accepted=np.zeros(count),
+            root=np.zeros((max(traits**2, len(upper)), count)),
+            work=np.zeros((WORK_BLOCKS, traits, count)),
+        )
+
+    def _within_state(self, memory: Floats) -> state.Within:
+        precision = self.layout.view(memory, "precision")
+        return state.Within(
+            program=self._within,
+            addresses=self._within_cells,
+            covariance=self.layout.view(memory, "covariance"),
+            precision=precision,
+            scatter=np.zeros_like(precision),
+            steps=_steps((2, len(self._within_cells)), len(self.layout.rank) ** -0.5),
+        )
+
+    def _effects(self, memory: Floats) -> state.Effects:
+        design = self._in_memory_order(self._model.dataset.covariates_per_person())
+        prior = self._model.structure.spec.priors.effect.normal
+        values = self.layout.view(memory, "effects")
+        numbers = np.arange(len(design))
+        return state.Effects(
+            design, numbers, design @ design.T, values, float(prior.mean), prior.precision
+        )
+
+    def _levels(self, memory: Floats) -> state.Levels:
+        dataset, prior = self._model.dataset, self._model.structure.spec.priors.cov
+        effects, covariance, precision, mixing = (
+            self.layout.view(memory, name) for name in ("u", "Sigma", "Omega", "mixing")
+        )
+        (levels, size, clusters), count = effects.shape, len(dataset.ids)
+        of_person = dataset.clusters.of_person if dataset.clusters else np.zeros(count, np.intp)
+        cluster = np.tile(self._in_memory_order(of_person), (levels, 1))
+        own = dataset.designs["Z"].matrix.T if levels and "Z" in dataset.designs else effects[:0, 0]
+        covariates = np.arange(
+            len(dataset.covariate_names) - len(own), len(dataset.covariate_names)
+        )
+        covariance[:] = np.linalg.inv(precision)
+        half_t, wishart = prior.half_t, prior.inverse_wishart
+        scale = (
+            2 * half_t.df * mixing if half_t else np.full(mixing.shape, wishart and wishart.scale)
+        )
+        return state.Levels(
+            clusters=np.full(levels, clusters),
+            regressors=np.ones(levels, dtype=np.intp),
+            cluster=cluster,
+            design=np.ones((levels, 1, count)),
+            gram=np.tile(np.bincount(of_person).astype(float), (levels, 1, 1, 1)),
+            covariates=np.tile(covariates, (levels, 1)),
+            covariate_values=np.tile(own, (levels, 1, 1)),
+            effects=effects,
+            covariance=covariance,
+            precision=precision,
+            scatter=scale,
+            mixing=mixing,
+            df=np.full(levels, size + (half_t.df - 1 if half_t else 0.0)),
+            half_t_df=float(half_t.df if half_t else 0),
+            half_t_rate=float(half_t.scale**-2 if half_t else 0),
+            steps=_steps((levels, size * (size + 1) // 2), max(clusters, 1) ** -0.5),
+            evidence=np.zeros((size**2, clusters)),
+            root=np.zeros((size**2, clusters)),
+            work=np.zeros((LEVEL_WORK_BLOCKS, size, clusters)),
+        )
+
+    def _frame_cells(self, move: Move | None) -> Ints:
+        rows, leaves = [np.zeros((0, 4), dtype=np.intp)], self.layout.leaves()
+        for name, quantity in move.quantities.items() if move else ():
+            cells = leaves[name].T
+            trait, slope = trait_of_rows(quantity, cells.shape[-1]), np.array(0)
+            if move and (scale := move.slopes.get(name)):
+                slopes = self.layout.addresses[scale.variable]
+                slope = slopes[slice(len(trait)) if scale.block else trait].T
+            table = np.stack(
+                np.broadcast_arrays(cells, trait, _ROLES[quantity.role or ""], slope), -1
+            )
+            rows.append(table[cells >= 0])
+        joined = np.vstack(rows)
+        return joined[joined[:, 2].argsort(kind="stable")]
+
+    def _marked(self, addresses: Ints, blocks: Ints | int) -> Ints:
+        block_of = np.full(self.layout.size, -1)
+        block_of[addresses] = blocks
+        return block_of
+
+    def _in_memory_order[Array: (Floats, Ints)](self, by_person: Array) -> Array:
+        return np.ascontiguousarray(by_person[self.layout.rank.argsort()].T)
+
+
+def _steps(shape: tuple[int, ...], size: float) -> Floats:
+    steps = np.zeros((*shape, 3))
+    steps[..., STEP] = size
+    return steps

@@ -1,0 +1,111 @@
+"""A model's text as factors on a tape: one for each item's responses, and one for each prior."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mhirt_cli.arrays import Ints
+from mhirt_cli.bugs.distributions import CATEGORICAL, DISCRETE
+from mhirt_cli.bugs.steps import Step, about, blaming
+from mhirt_cli.bugs.syntax import Draw, Unsupported
+from mhirt_cli.engines.native.layout import Layout
+from mhirt_cli.engines.native.tape.densities import chance, log_density
+from mhirt_cli.engines.native.tape.derivatives import Factor
+from mhirt_cli.engines.native.tape.functions import log
+from mhirt_cli.engines.native.tape.graph import Graph, Node, Run
+from mhirt_cli.engines.native.tape.tracing import Tracer
+from mhirt_cli.model.build import Model
+
+
+class Posterior:
+    def __init__(self, model: Model, layout: Layout) -> None:
+        self._model, self._layout, self.graph = model, layout, Graph()
+        self.leaves = layout.leaves()
+        self._tracer = Tracer(model.program, self.graph, self.leaves)
+        program, usual = model.program, model.structure.variables
+        self.own = [name for name in program.unknowns if name not in usual]
+        self.within = [name for name in program.unknowns if name in ("loading", "partial")]
+        """What the traits' covariance within clusters is made from."""
+        self.item_factors = list(self._factors([*program.observed, *self.own]))
+        self.within_factors = list(self._factors(self.within))
+
+    def cells(self, names: list[str]) -> Ints:
+        """The addresses of these variables' random cells."""
+        cells = np.concatenate([np.zeros(0, np.intp), *(self.leaves[n].ravel() for n in names)])
+        return cells[cells >= 0]
+
+    def covariance(self) -> Iterator[tuple[Node, Ints, None]]:
+        """Of all the traits, by the rules of path analysis, with each entry's address."""
+        traits, cells = self._model.structure.trait_count, self._layout.arrays["covariance"]
+
+        def entry(name: str, cell: int) -> Node:
+            return self._tracer.value(name, np.array([cell]), None)
+
+        for v, w in np.ndindex(cells.shape):
+            node = self.graph.one
+            if v != w and self._model.has("cor"):
+                node = entry("cor", v * traits + w)
+            elif v != w:
+                for child in (k for k in (v, w) if k < traits):
+                    node *= entry("loading", child)
+            yield node, cells[v, w].reshape(1), None
+
+    def reported(self) -> Iterator[tuple[Node, Ints, Run | None]]:
+        """The recorded cells that are computed from the unknowns, with their addresses."""
+        for name in self._layout.computed():
+            for step in self._model.program.steps_of(name):
+                if not isinstance(step.relation, Draw):
+                    for rows, run in self._runs(step):
+                        for cells in step.cells[rows].reshape(len(rows), -1).T:
+                            addresses = self._layout.addresses[name].take(cells)
+                            yield self._tracer.value(name, cells, run), addresses, run
+
+    def _factors(self, names: list[str]) -> Iterator[Factor]:
+        model = self._model
+        for step in (step for name in names for step in model.program.steps_of(name)):
+            if not isinstance(step.relation, Draw):
+                continue
+            law, data = step.relation.distribution.function, model.evaluator.data.get(step.name)
+            if data is None and law in DISCRETE:
+                raise Unsupported(about(step.relation, f"{step.name} is discrete"))
+            for rows, run in self._runs(step):
+                *arguments, lower, upper = self._tracer.operands(step, rows, run)
+                cells = step.cells[rows]
+                if cells.ndim > 1:
+                    raise Unsupported(about(step.relation, f"it has no {law}"))
+                if data is None:
+                    x = self._tracer.value(step.name, cells, run)
+                else:
+                    x = self.graph.data(data.take(cells), run)
+                with blaming(step.relation):
+                    if law not in CATEGORICAL:
+                        node = log_density(law, x, arguments, lower.item(), upper.item())
+                    elif step.name in model.evaluator.outcomes:
+                        yield Factor(chance(law, x, arguments), run, of_responses=True)
+                        continue
+                    else:
+                        node = log(chance(law, x, arguments))
+                yield Factor(node, run)
+
+    def _runs(self, step: Step) -> Iterator[tuple[Ints, Run | None]]:
+        """A step's passes: side by side across persons, in memory's order; or else one by one."""
+        model, rank, responses = self._model, self._layout.rank, self._model.responses
+        axes, shape = self._layout.axes(step.name), model.program.shapes[step.name]
+        first = step.cells.reshape(len(step.cells), -1)[:, 0]
+        place = np.unravel_index(first, shape) if shape else ()
+        kinds = [axis.kind for axis in axes]
+        if "response" in kinds:
+            along = kinds.index("response")
+            rows = (axes[along].block or model.blocks[0]).rows(responses)[place[along]]
+            person, group = responses.person[rows], responses.item[rows]
+        elif "person" in kinds:
+            along = kinds.index("person")
+            person, group = place[along], np.zeros_like(first)
+        else:
+            yield from ((np.array([row]), None) for row in range(len(first)))
+            return
+        for k, size in enumerate(shape):
+            group = group if k == along else group * size + place[k]
+        order = np.argsort(group * len(rank) + rank[person], kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+            yield rows, Run(len(rows))

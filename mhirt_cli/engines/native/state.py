@@ -1,0 +1,150 @@
+"""One chain's state and tuning, as the arrays that the moves work on.
+
+Persons and clusters are on the last axis, so that every loop over them is a vector loop. Arrays
+that the tape reads or writes are views of the machine's memory.
+"""
+
+from typing import NamedTuple
+
+from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.engines.native.tape.machine import Machine
+
+# How a cell is mapped to the whole line for proposals.
+PLAIN, LOG, LOGIT = 0, 1, 2
+# How a cell follows its trait's origin and unit.
+LOCATION, DISTANCE, SCALE, INTERCEPT = 0, 1, 2, 3
+
+
+class Blocks(NamedTuple):
+    """The unknowns of the item templates. An update moves many independent blocks at once."""
+
+    updates: Ints
+    """Rows of program, first block, end."""
+    sliced: Ints
+    """For the cells that are sampled one by one: rows of address, transform, program."""
+    first_cell: Ints
+    first_entry: Ints
+    """Of each block in `root`."""
+    address: Ints
+    transform: Ints
+    slope: Ints
+    """For a location that is proposed as slope * location, the slope's cell; or else -1."""
+    root: Floats
+    """Each block's Cholesky factor of its curvature, with the diagonal inverted."""
+    reach: Floats
+    """By block: the share of a Newton step that proposals take."""
+    accepted: Floats
+    work: Floats
+    """Rows by cell, then rows by block."""
+
+
+class Persons(NamedTuple):
+    theta: Floats
+    mean: Floats
+    """What clusters and covariates predict."""
+    upper: Floats
+    """Higher-order traits, which are integrated out and drawn only for the record."""
+    address: int
+    """Of `theta`."""
+    with_gradient: int
+    without_gradient: int
+    """Programs for the likelihood by person."""
+    density: Floats
+    likelihood: Floats
+    """Those programs' results at the current state, from the person move until the sweep ends."""
+    curvature: Floats
+    pull: Floats
+    """exp(pull * theta - curvature * theta^2 / 2) stands in for the likelihood."""
+    valley: Floats
+    """NaN, but for a trait that is to be mirrored about it now and then."""
+    torn_traits: Ints
+    reach: Floats
+    accepted: Floats
+    root: Floats
+    work: Floats
+
+
+class Within(NamedTuple):
+    """The covariance of the traits within clusters, a function of loadings or correlations."""
+
+    program: int
+    """Fills `covariance`, and gives the log prior."""
+    addresses: Ints
+    covariance: Floats
+    """Of the first-order traits, then the higher-order ones."""
+    precision: Floats
+    """Of the first-order traits."""
+    scatter: Floats
+    steps: Floats
+    """Rows: given the traits, and in the transport. The last axis is step size, tried, accepted."""
+
+
+class Effects(NamedTuple):
+    design: Floats
+    """Covariates by persons."""
+    all: Ints
+    """Their numbers."""
+    gram: Floats
+    values: Floats
+    prior_mean: float
+    prior_precision: float
+
+
+class Levels(NamedTuple):
+    """Random effects. Row s * V + v of a level is the effect of its regressor s on trait v."""
+
+    clusters: Ints
+    regressors: Ints
+    """How many each level has. The first is the constant."""
+    cluster: Ints
+    design: Floats
+    gram: Floats
+    """Sums by cluster of the products of regressors."""
+    covariates: Ints
+    """Those that are constant within the level's clusters, padded with -1."""
+    covariate_values: Floats
+    effects: Floats
+    covariance: Floats
+    precision: Floats
+    scatter: Floats
+    """The diagonal of the inverse Wishart prior's scale matrix."""
+    mixing: Floats
+    df: Floats
+    half_t_df: float
+    """0 if the scale matrix is fixed."""
+    half_t_rate: float
+    steps: Floats
+    evidence: Floats
+    root: Floats
+    work: Floats
+
+
+class Frame(NamedTuple):
+    """The cells that follow the traits' origin and unit, so that the responses see no change."""
+
+    shifts: bool
+    rescales: bool
+    program: int
+    """Their log prior."""
+    cells: Ints
+    """Rows of address, trait, role, and the address of an intercept's slope."""
+    sign: float
+    tilt: Floats
+    """The usual slope of their log prior and Jacobian in each trait's log unit."""
+
+
+class State(NamedTuple):
+    machine: Machine
+    blocks: Blocks
+    persons: Persons
+    within: Within
+    effects: Effects
+    levels: Levels
+    frame: Frame
+    matrices: Floats
+    """Scratch, for small dense algebra."""
+    backup: Floats
+    """The structure's part of memory, while a transport is on trial."""
+    backup_start: int
+    tally: Floats
+    """Transports tried and accepted."""

@@ -1,0 +1,222 @@
+"""From graph nodes to the machine's instructions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.engines.native.tape.derivatives import Factor, gradient
+from mhirt_cli.engines.native.tape.graph import Graph, Node, Run, ancestors
+from mhirt_cli.engines.native.tape.machine import TILE, Machine, Op
+
+_LINE = 8
+"""Numbers in a cache line, which is also the widest vector."""
+_REGISTER = TILE + _LINE
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    op: Op
+    node: Node
+    target: int | Ints
+    """An address, or one for each lane."""
+    run: Run | None = None
+
+
+class Assembler:
+    """Memory holds the state, its gradient, the results by block, and then all that is scratch."""
+
+    def __init__(self, graph: Graph, state_size: int, most_blocks: int) -> None:
+        self._graph, self._state_size, self._size = graph, state_size, 0
+        self._reserve(state_size)
+        self._gradient = self._reserve(state_size)
+        # One block more takes the lanes that belong to none.
+        self._width = most_blocks + 1
+        self._density, self._product, self._likelihood = (self._reserve(self._width) for _ in "123")
+        self._code: list[tuple[int, ...]] = []
+        self._phases: list[tuple[int, int, int]] = []
+        self._programs: list[tuple[int, ...]] = []
+        self._tiles, self._segments = [np.zeros(1, np.intp)], [np.zeros((0, 3), np.intp)]
+        self._tile_count = self._segment_count = self._small_size = 0
+        self._small = [np.zeros(0, np.int8)]
+        self._constants: dict[int, float | Floats] = {}
+        self._address: dict[Node, int] = {}
+        self._streams: dict[object, int] = {}
+        self._registers: list[int] = []
+
+    def density(
+        self,
+        factors: Iterable[Factor],
+        block_of: Ints,
+        derivatives: bool = False,
+        also: Iterable[Output] = (),
+    ) -> int:
+        """A program for the log density by block, where `block_of` has one or -1 for each address."""
+        count, outputs, touched = max(int(block_of.max()) + 1, 1), list(also), []
+        for factor in factors:
+            blocks = blocks_of(factor, block_of)
+            if blocks.max() >= 0:
+                touched.append(factor)
+                outputs.append(self._added(factor, np.where(blocks < 0, count, blocks)))
+        cleared = (0, 0)
+        if derivatives and touched:
+            found = gradient(touched, lambda cell: bool(np.max(block_of[cell.address]) >= 0))
+            for cell, node in found.items():
+                op = Op.ADD_TO if cell.run else Op.SUM
+                outputs.append(Output(op, node, self._gradient + cell.address, cell.run))
+            own = np.flatnonzero(block_of >= 0)
+            cleared = (self._gradient + own[0], self._gradient + own[-1] + 1)
+        return self.program(outputs, count, cleared)
+
+    def storing(self, values: Iterable[tuple[Node, Ints, Run | None]]) -> list[Output]:
+        return [
+            Output(Op.STORE if run else Op.FILL, n, to if run else int(to[0]), run)
+            for n, to, run in values
+        ]
+
+    def program(
+        self, outputs: list[Output], blocks: int = 1, cleared: tuple[int, int] = (0, 0)
+    ) -> int:
+        outputs = [self._prepared(output) for output in outputs]
+        factors = {o: self._graph.factored(o.node) for o in outputs if o.op == Op.ADD_TO}
+        roots = [node for o in outputs for node in factors.get(o, (o.node,))]
+        nodes = ancestors(roots)
+        sums = [node for node in nodes if node.op is not None and node.op >= Op.SUM]
+        first_sum, first_phase = self._reserve(len(sums)), len(self._phases)
+        self._address |= {node: first_sum + k for k, node in enumerate(sums)}
+
+        early, late = [], dict.fromkeys(sums)
+        by_run: dict[Run | None, list[Node | Output]] = {}
+        for node in nodes:
+            if node in late or node.run:
+                by_run.setdefault(node.run or node.arguments[0].run, []).append(node)
+            elif any(argument in late for argument in node.arguments):
+                late[node] = None
+            elif node.op is not None:
+                early.append(node)
+        for output in outputs:
+            by_run.setdefault(output.run, []).append(output)
+        last = [*(node for node in late if node.op is not None and node.op < Op.SUM)]
+        singles = by_run.pop(None, [])
+        for run, work in [(None, early), *by_run.items(), (None, [*last, *singles])]:
+            first = len(self._code)
+            self._emit(list(work), factors)
+            self._phases.append((first, len(self._code), run.lanes if run else 1))
+        phases = (first_phase, len(self._phases))
+        self._programs.append((*phases, blocks, *cleared, first_sum, first_sum + len(sums)))
+        return len(self._programs) - 1
+
+    def machine(self) -> Machine:
+        """One with fresh memory. Its other arrays are never written, so chains can share them."""
+        if len(self._segments) > 1:
+            self._tiles, self._segments = [np.concatenate(self._tiles)], [np.vstack(self._segments)]
+            self._small = [np.concatenate(self._small)]
+        raw = np.zeros(self._size + 2 * _LINE)
+        memory = raw[-raw.ctypes.data // 8 % _LINE :]
+        for address, value in self._constants.items():
+            memory[address : address + np.size(value)] = value
+        return Machine(
+            memory,
+            *(np.array(rows, dtype=np.intp) for rows in (self._code, self._phases, self._programs)),
+            self._tiles[0],
+            self._segments[0],
+            self._small[0],
+            memory[self._gradient :][: self._state_size],
+            *(
+                memory[at:][: self._width]
+                for at in (self._density, self._likelihood, self._product)
+            ),
+            self._likelihood - self._product,
+        )
+
+    def _added(self, factor: Factor, blocks: Ints) -> Output:
+        """A factor's way into its blocks' densities."""
+        if (blocks == blocks.flat[0]).all():
+            if factor.of_responses:
+                address = self._likelihood + int(blocks.flat[0])
+                return Output(Op.LOG_PRODUCT, factor.node, address, factor.run)
+            node = self._graph.total(factor.node, factor.run) if factor.run else factor.node
+            return Output(Op.SUM, node, self._density + int(blocks.flat[0]))
+        if factor.of_responses:
+            return Output(Op.MULTIPLY_TO, factor.node, self._product + blocks, factor.run)
+        return Output(Op.ADD_TO, factor.node, self._density + blocks, factor.run)
+
+    def _prepared(self, output: Output) -> Output:
+        return (
+            replace(output, node=self._graph.spread(output.node, output.run))
+            if output.run
+            else output
+        )
+
+    def _emit(self, work: list[Node | Output], factors: Mapping[Output, tuple[Node, Node]]) -> None:
+        def reads(task: Node | Output) -> tuple[Node, ...]:
+            return task.arguments if isinstance(task, Node) else factors.get(task, (task.node,))
+
+        last_read = {node: k for k, task in enumerate(work) for node in reads(task)}
+        free = self._registers[::-1]
+        for k, task in enumerate(work):
+            a, b, c = (*map(self._where, reads(task)), 0, 0, 0)[:3]
+            if isinstance(task, Output):
+                if isinstance(task.target, int):
+                    self._code.append((task.op, task.target, a, 0, 0))
+                else:
+                    self._code.append((task.op, 0, a, self._stream(task.target), b))
+            else:
+                if task.run:
+                    if not free:
+                        self._registers.append(self._reserve(_REGISTER))
+                    self._address[task] = free.pop() if free else self._registers[-1]
+                op, b = (task.op, b) if task.op is not None else self._loading(task)
+                self._code.append((op, self._where(task), a, b, c))
+            # Only now, since a loop that writes over its input would not be vectorised.
+            done = dict.fromkeys(n for n in reads(task) if n.run and last_read[n] == k)
+            free += [self._address[node] for node in done]
+
+    def _where(self, node: Node) -> int:
+        if node not in self._address:
+            self._address[node] = self._reserve(1, 1) if node.address is None else node.address
+            if node.constant:
+                self._constants[self._address[node]] = node.value
+        return self._address[node]
+
+    def _loading(self, node: Node) -> tuple[Op, int]:
+        small = node.constant and node.value.dtype == np.int8
+        if node not in self._streams:
+            if not node.constant:
+                addresses = node.address
+            elif small:
+                addresses = self._small_size + np.arange(len(node.value))
+                self._small.append(node.value)
+                self._small_size += len(node.value)
+            else:
+                addresses = self._reserve(len(node.value)) + np.arange(len(node.value))
+                self._constants[int(addresses[0])] = node.value
+            self._streams[node] = self._stream(addresses)
+        return Op.LOAD_BYTES if small else Op.LOAD, self._streams[node]
+
+    def _stream(self, addresses: Ints) -> int:
+        """Cuts the lanes into stretches of consecutive addresses, each within a tile."""
+        breaks = np.append(True, np.diff(addresses) != 1)
+        breaks[::TILE] = True
+        starts = np.flatnonzero(breaks)
+        lengths = np.diff(starts, append=len(addresses))
+        self._segments.append(np.column_stack([starts % TILE, addresses[starts], lengths]))
+        ends = np.bincount(starts // TILE).cumsum()
+        self._tiles.append(self._segment_count + ends)
+        self._segment_count += len(starts)
+        self._tile_count += len(ends)
+        return self._tile_count - len(ends)
+
+    def _reserve(self, size: int, alignment: int = _LINE) -> int:
+        start = self._size + -self._size % alignment
+        self._size = start + size
+        return start
+
+
+def blocks_of(factor: Factor, block_of: Ints) -> Ints:
+    """The block that each lane, or the whole factor, depends on; -1 for none."""
+    blocks = np.array(-1)
+    for cell in factor.cells:
+        blocks = np.maximum(blocks, block_of[cell.address])
+    return blocks

@@ -1,0 +1,38 @@
+"""The native engine against model.bug in JAGS, for every item model and every structure."""
+
+import pytest
+
+from mhirt_cli.model.catalogue import item_models
+from tests.engines.agreement import (
+    LIMIT,
+    STRUCTURES,
+    largest_z,
+    native_draws,
+    plain_draws,
+    tiny_model,
+)
+
+pytestmark = pytest.mark.slow
+MIXED = [{"items": "A01", "model": "3pl"}, {"items": "?02", "model": "pcm"}, {"model": "1pl"}]
+_IN_TURN = list(STRUCTURES) * 4
+
+
+def disagreement(model):
+    return largest_z(model, plain_draws(model, 10000), native_draws(model, 10000))
+
+
+@pytest.mark.parametrize(
+    ("item_model", "structure"), list(zip(item_models(), _IN_TURN, strict=False))
+)
+def test_each_item_model(model_of, item_model, structure):
+    assert disagreement(tiny_model(model_of, item_model, structure)) < LIMIT
+
+
+@pytest.mark.parametrize("structure", STRUCTURES)
+def test_each_structure_with_mixed_items(model_of, structure):
+    assert disagreement(tiny_model(model_of, MIXED, structure)) < LIMIT
+
+
+def test_under_the_papers_covariance_prior_and_a_gamma_slope(model_of):
+    priors = {"paper": True, "slope": {"gamma": {"shape": 4, "rate": 3}}}
+    assert disagreement(tiny_model(model_of, "2pl", "higher_multilevel", priors=priors)) < LIMIT
