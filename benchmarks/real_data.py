@@ -1,6 +1,6 @@
 """Whole fits of two real data sets, timed as a user would run them.
 
-MHIRT_REFERENCE_DATA=FOLDER ./run python -m benchmarks.real_data NAME OUT
+MHIRT_REFERENCE_DATA=FOLDER ./run python -m benchmarks.real_data NAME OUT [--engine native]
 """
 
 import argparse
@@ -26,7 +26,6 @@ SPECS = {
             id: IDSCHOOL
             covariates:
               mean(ASBG04): {missing: [9]}    # books at home
-        sampling: {max_iterations: 1250}    # about half an hour on two cores
     """,
     "lq2002": """
         data: {file: data/data.csv, item_table: data/items.csv}
@@ -42,19 +41,28 @@ SPECS = {
 }
 
 
+def write_spec(name: str, folder: Path) -> Path:
+    (folder / "data").symlink_to(Path(os.environ["MHIRT_REFERENCE_DATA"], name).resolve())
+    (folder / "spec.yaml").write_text(SPECS[name])
+    return folder / "spec.yaml"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=SPECS)
     parser.add_argument("out", help="the run folder")
+    parser.add_argument("--engine", default="jags")
     arguments = parser.parse_args()
-    data = Path(os.environ["MHIRT_REFERENCE_DATA"], arguments.name).resolve()
     with tempfile.TemporaryDirectory() as folder:
-        spec = Path(folder, "spec.yaml")
-        Path(folder, "data").symlink_to(data)
-        spec.write_text(SPECS[arguments.name])
+        spec = write_spec(arguments.name, Path(folder))
+        if arguments.engine == "jags" and arguments.name == "timss2011_g4_aut":
+            # About half an hour on two cores.
+            spec.write_text(spec.read_text() + "    sampling: {max_iterations: 1250}\n")
+        options = ["--out", arguments.out, "--engine", arguments.engine]
         started = time.perf_counter()
-        command = [sys.executable, "-m", "mhirt_cli", "fit", str(spec), "--out", arguments.out]
-        status = subprocess.run(command).returncode
+        status = subprocess.run(
+            [sys.executable, "-m", "mhirt_cli", "fit", spec, *options]
+        ).returncode
     print(f"{time.perf_counter() - started:.0f} s, exit status {status}")
 
 

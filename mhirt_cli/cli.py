@@ -111,6 +111,7 @@ def fit(
 
         from mhirt_cli.analysis.results import unavailable
         from mhirt_cli.api import fit_model
+        from mhirt_cli.engines.choice import faster_engine
         from mhirt_cli.report.description import describe, plan, unavailable_notes
         from mhirt_cli.report.progress import ProgressDisplay
         from mhirt_cli.report.terminal import plain_console, print_summary
@@ -120,7 +121,7 @@ def fit(
         with new_run_folder(out or default_path(spec)) as folder:
             notes = [*describe(loaded), *unavailable_notes(unavailable(loaded))]
             log.print(*notes, plan(loaded.structure.spec.sampling), "", sep="\n")
-            with ProgressDisplay(log) as progress:
+            with ProgressDisplay(log, lambda: faster_engine(loaded)) as progress:
                 results = fit_model(loaded, folder, progress)
         print_summary(results, folder.path, plain_console())
     if not results.convergence.converged:

@@ -4,6 +4,7 @@ Each replicate keeps one posterior draw's parameters and cluster effects, and dr
 persons and their responses to the items that the real persons answered.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,9 @@ from mhirt_cli.model.locating import invalid_probabilities
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.structure import implied_correlations
 from mhirt_cli.run.draws import Draws
+
+type Replicator = Callable[[Values, np.random.Generator], Floats | None]
+"""Draws raw scores, as persons by traits, given all unknowns; or leaves it to the evaluator."""
 
 _SMALLEST_BOOKLET = 30
 
@@ -36,7 +40,9 @@ class Check:
         return not self.saturated and not 0.025 <= self.p <= 0.975
 
 
-def predictive_checks(model: Model, draws: Draws, rng: np.random.Generator) -> list[Check]:
+def predictive_checks(
+    model: Model, draws: Draws, rng: np.random.Generator, faster: Replicator | None = None
+) -> list[Check]:
     if obstacle := replication_obstacle(model):
         raise Unsupported(obstacle)
     responses, clusters = model.responses, model.dataset.clusters
@@ -45,9 +51,9 @@ def predictive_checks(model: Model, draws: Draws, rng: np.random.Generator) -> l
     replicates, references, distances = [], [], []
     for posterior in draws.joint():
         kept = {name: value for name, value in posterior.items() if name not in redrawn}
-        traits, raw_scores = _replicate(model, kept, rng)
+        traits, raw_scores = _replicate(model, kept, rng, faster)
         replicates.append(raw_scores)
-        references.append(_replicate(model, kept, rng)[1])
+        references.append(_replicate(model, kept, rng, faster)[1])
         if parent:
             expected, loadings = model.expected_traits(posterior), posterior["loading"]
             residuals = (posterior["theta1"] - expected, traits - expected)
@@ -82,11 +88,15 @@ def replication_obstacle(model: Model) -> str | None:
     return model.evaluator.drawing_obstacle(model.evaluator.outcomes, kept)
 
 
-def _replicate(model: Model, kept: Values, rng: np.random.Generator) -> tuple[Floats, Ints]:
+def _replicate(
+    model: Model, kept: Values, rng: np.random.Generator, faster: Replicator | None
+) -> tuple[Floats, Ints]:
     """New persons' traits and raw scores, each as persons by traits."""
     program = model.program
     wanted = program.needs(model.evaluator.outcomes, kept) & {*program.unknowns}
     values = program.evaluate(kept, ["theta1", *wanted], rng)
+    if faster and (totals := faster(values, rng)) is not None:
+        return values["theta1"], totals.astype(np.int32)
     table = model.evaluator.probabilities(values)
     if not table.min() >= 0 and (problem := invalid_probabilities(model, table)):
         raise Unsupported(f"In a replicate, {problem}")

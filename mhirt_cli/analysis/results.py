@@ -8,7 +8,7 @@ import pandas as pd
 
 from mhirt_cli.analysis.convergence import Convergence, estimates, mpsrf
 from mhirt_cli.analysis.dic import Dic, dic, dic_obstacle
-from mhirt_cli.analysis.ppmc import Check, predictive_checks, replication_obstacle
+from mhirt_cli.analysis.ppmc import Check, Replicator, predictive_checks, replication_obstacle
 from mhirt_cli.analysis.scores import cluster_table, person_table, reliabilities
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.model.build import Model
@@ -45,6 +45,7 @@ def analyse(
     parameters: list[Parameter],
     convergence: Convergence,
     rng: np.random.Generator,
+    replicator: Replicator | None,
 ) -> Results:
     missing = unavailable(model)
 
@@ -63,7 +64,7 @@ def analyse(
         convergence,
         mpsrf(np.stack([p.draws for p in parameters if not p.derived] or [parameters[0].draws])),
         unless_unsupported("dic", lambda: dic(model, draws)),
-        unless_unsupported("ppmc", lambda: predictive_checks(model, draws, rng)) or [],
+        unless_unsupported("ppmc", lambda: predictive_checks(model, draws, rng, replicator)) or [],
         reliabilities(person_scores(model), draws),
         reliabilities(within_scores(model), draws),
         person_table(model, draws),

@@ -88,6 +88,9 @@ class Law:
         first, last = self.arguments[0], self.arguments[-1]
         if self.name in CATEGORICAL:
             return self._coded(draw_categories(self.probabilities(), rng))
+        if self.name == "dnorm" and np.isinf(self.lower).all() and np.isinf(self.upper).all():
+            # Every replicate draws all the persons, and SciPy's general way is ten times slower.
+            return first + special.ndtri(rng.uniform(size=len(first))) * last**-0.5
         if self.name in CONTINUOUS:
             law = CONTINUOUS[self.name](*self.arguments)
             return law.ppf(rng.uniform(size=len(first)) * self._mass(law) + law.cdf(self.lower))

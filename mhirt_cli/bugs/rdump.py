@@ -10,8 +10,9 @@ def rdump(values: Values) -> str:
 
 
 def _array(value: Floats) -> str:
-    numbers = ("NA" if np.isnan(x) else f"{x:.17g}" for x in value.ravel(order="F").tolist())
-    vector = f"c({', '.join(numbers)})"
+    flat = value.ravel(order="F")
+    numbers = (flat.astype(np.int64) if (flat % 1 == 0).all() else flat).tolist()
+    vector = f"c({str(numbers)[1:-1].replace('nan', 'NA')})"
     if value.ndim < 2:
         return vector
     return f"structure({vector}, .Dim = c({', '.join(map(str, value.shape))}))"

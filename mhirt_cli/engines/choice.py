@@ -30,3 +30,13 @@ def prepare_engine(model: Model, rngs: list[np.random.Generator]) -> Engine:
     monitored = list(dict.fromkeys(slot.variable for slot in slots(model)))
     files = script_files(model.evaluator.data, inits, seeds, monitored)
     return replace(engine, files=files | engine.files)
+
+
+def faster_engine(model: Model) -> str | None:
+    """Advice for a run that is slow in JAGS."""
+    if model.structure.spec.sampling.engine != "jags":
+        return None
+    from mhirt_cli.engines.native.engine import can_fit
+
+    advice = "This will take a while in JAGS. `--engine native` samples the same model far faster."
+    return advice if can_fit(model) else None

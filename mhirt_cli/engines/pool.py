@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from typing import Any, Protocol, cast
 
+from mhirt_cli.analysis.ppmc import Replicator
 from mhirt_cli.engines.worker import Task, Tick, serve
 from mhirt_cli.errors import MhirtError, SamplingError
 
@@ -30,6 +31,8 @@ class Engine:
     """Text for the run folder, by path."""
     explain: Callable[[MhirtError], MhirtError] = lambda error: error
     """Restates a chain's failure in the user's terms."""
+    replicator: Callable[[], Replicator] | None = None
+    """Makes a faster way than the evaluator's to draw responses."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 does. Small steps never cross between the two, so a sampler needs a jump."""
 
 import numpy as np
+from scipy.special import softmax
 
 from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.model.build import Model
@@ -9,10 +10,12 @@ from mhirt_cli.model.build import Model
 _GRID = np.linspace(-4, 4, 17)
 _DEPTH = 2
 """In log-likelihood, below the best value on either side."""
+_TRAIT_VARIANCE = 1.3
+"""Roughly, with that between clusters. A poor midpoint costs only accepted jumps."""
 
 
 def find_valleys(model: Model, values: Values) -> Floats:
-    """Persons by traits: the bottom of the valley in the likelihood, or NaN if there is none."""
+    """Persons by traits: the point midway between the two values, or NaN if there is no valley."""
     responses = model.responses
     heights = np.empty((len(_GRID), *responses.shape))
     for k, theta in enumerate(_GRID):
@@ -20,4 +23,8 @@ def find_valleys(model: Model, values: Values) -> Floats:
         heights[k] = responses.totals(np.fmax(each, -50))
     left, right = np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1]
     depths = np.minimum(left, right) - heights
-    return np.where(depths.max(axis=0) > _DEPTH, _GRID[depths.argmax(axis=0)], np.nan)
+    grid = _GRID[:, None, None]
+    posterior, bottom = heights - grid**2 / (2 * _TRAIT_VARIANCE), _GRID[depths.argmax(axis=0)]
+    sides = (np.where(side, posterior, -np.inf) for side in (grid <= bottom, grid >= bottom))
+    midway = sum((softmax(side, axis=0) * grid).sum(axis=0) for side in sides) / 2
+    return np.where(depths.max(axis=0) > _DEPTH, midway, np.nan)

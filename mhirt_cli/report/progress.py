@@ -1,6 +1,7 @@
 """Progress while sampling: a bar in a terminal, a line now and then in a log."""
 
 import time
+from collections.abc import Callable
 from types import TracebackType
 from typing import Self
 
@@ -9,11 +10,14 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 _SECONDS_BETWEEN_LINES = 30
 _SECONDS_TO_MEASURE = 2
+_LONG_SECONDS = 180
 
 
 class ProgressDisplay:
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, advice: Callable[[], str | None]) -> None:
+        """`advice` is asked once, if the run looks like being a long one."""
         self._console = console
+        self._advice: Callable[[], str | None] | None = advice
         self._bar = Progress(
             TimeElapsedColumn(),
             BarColumn(bar_width=20),
@@ -46,7 +50,12 @@ class ProgressDisplay:
         text = self._status
         elapsed, done = now - self._first[0], self._done - self._first[1]
         if elapsed > _SECONDS_TO_MEASURE and done:
-            left = _duration((self._total - self._done) * elapsed / done)
+            seconds = (self._total - self._done) * elapsed / done
+            if self._advice and elapsed + seconds > _LONG_SECONDS:
+                advice, self._advice = self._advice(), None
+                if advice:
+                    self._console.print(advice)
+            left = _duration(seconds)
             text += f"; {'about' if self._firm else 'at least'} {left} left"
         self._bar.update(self._task, total=self._total, completed=self._done, description=text)
         if not self._console.is_terminal and now >= self._next_line:

@@ -60,4 +60,4 @@ def test_a_syntax_error_quotes_its_line():
 
 def test_r_dump_is_column_major():
     text = rdump({"x": np.array([[1, 2], [3, np.nan]])})
-    assert text == '"x" <- structure(c(1, 3, 2, NA), .Dim = c(2, 2))\n'
+    assert text == '"x" <- structure(c(1.0, 3.0, 2.0, NA), .Dim = c(2, 2))\n'

@@ -10,13 +10,12 @@ from mhirt_cli.bugs.syntax import Draw
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.moves.blocks import WORK_ROWS
 from mhirt_cli.engines.native.posterior import Posterior
-from mhirt_cli.engines.native.state import LOG, LOGIT, PLAIN, Blocks
+from mhirt_cli.engines.native.state import LOG, PLAIN, Blocks
 from mhirt_cli.engines.native.tape.derivatives import Factor
 from mhirt_cli.model.build import Model
 
-_TRANSFORMS = {"dbeta": LOGIT} | dict.fromkeys(
-    ["dchisqr", "dexp", "dgamma", "dlnorm", "dweib"], LOG
-)
+_POSITIVE = ("dchisqr", "dexp", "dgamma", "dlnorm", "dweib")
+"""Proposed on the log scale. A bounded one, such as guessing, is nearer to Gaussian as it is."""
 
 
 def find_updates(model: Model, layout: Layout, posterior: Posterior) -> tuple[list[Ints], Ints]:
@@ -67,6 +66,7 @@ def make_blocks(
         slope=np.where(usable, cell_of[partner], -1),
         root=np.zeros((sizes**2).sum()),
         reach=np.ones(count),
+        steps=np.ones(count),
         accepted=np.zeros(count),
         work=np.zeros((WORK_ROWS, len(address))),
     )
@@ -99,7 +99,7 @@ def _coordinates(model: Model, layout: Layout) -> tuple[Ints, Ints]:
         for step in model.program.steps_of(name):
             if isinstance(step.relation, Draw):
                 law = step.relation.distribution.function
-                transform[cells.take(step.cells)] = _TRANSFORMS.get(law, PLAIN)
+                transform[cells.take(step.cells)] = LOG if law in _POSITIVE else PLAIN
         for other, slope in own if quantity.role in ("location", "distance") else ():
             slopes = layout.addresses[slope]
             if other.role == "scale" and other.axes == quantity.axes[:1]:

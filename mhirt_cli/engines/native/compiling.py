@@ -45,6 +45,6 @@ def reduction[F: Callable[..., Any]](function: F) -> F:
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
-    """A kernel of numbers, which must become a part of its loop for that to vectorise."""
+    """A kernel that must become a part of its caller's loop, for that to be fast."""
     options = {"no_cpython_wrapper": True, "forceinline": True, "fastmath": {"contract"}}
     return cast(F, _compiler(_nrt=False, **options)(function))

@@ -9,6 +9,7 @@ from mhirt_cli.arrays import Values
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.engines.native.chain import NativeChain
 from mhirt_cli.engines.native.plan import Plan, trace_model
+from mhirt_cli.engines.native.replicates import Replicator
 from mhirt_cli.engines.pool import Engine, open_threads
 from mhirt_cli.errors import InputError
 from mhirt_cli.model.build import Model
@@ -25,7 +26,11 @@ def prepare_native(
             f"The native engine cannot fit this model, but JAGS can: use --engine jags.\n{error}"
         ) from None
     chains = [partial(NativeChain, plan, *own) for own in zip(starts, rngs, strict=True)]
-    return Engine(partial(open_threads, chains), {"name": "native", "version": numba.__version__})
+    return Engine(
+        partial(open_threads, chains),
+        about={"name": "native", "version": numba.__version__},
+        replicator=partial(Replicator, model, plan.layout, plan.posterior),
+    )
 
 
 def can_fit(model: Model) -> bool:

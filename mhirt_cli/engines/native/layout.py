@@ -68,6 +68,15 @@ class Layout:
         cells = self._model.program.defined_cells
         return [n for n in self.addresses if n not in self.built_in and cells(n, Assignment).any()]
 
+    def marked(self, addresses: Ints, blocks: Ints | int) -> Ints:
+        """The block of every address: these, or else -1."""
+        block_of = np.full(self.size, -1)
+        block_of[addresses] = blocks
+        return block_of
+
+    def person_of(self) -> Ints:
+        return self.marked(self.arrays["theta"], np.arange(len(self.rank)))
+
     def view(self, memory: Floats, name: str) -> Floats:
         cells = self.arrays[name]
         start = cells.flat[0] if cells.size else 0

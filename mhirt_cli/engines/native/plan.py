@@ -41,13 +41,21 @@ def trace_model(model: Model) -> tuple[Layout, Posterior]:
         for other in program.parents[name] & model.structure.variables - {"theta1"}:
             raise Unsupported(about(defined[name][0][0], f"this reads the structure's {other}"))
     layout = Layout(model)
-    return layout, Posterior(model, layout)
+    posterior = Posterior(model, layout)
+    person_of = layout.person_of()
+    for factor in posterior.item_factors:
+        person, touched = blocks_of(factor, person_of), (person_of[c.address] for c in factor.cells)
+        if any(((own >= 0) & (own != person)).any() for own in touched):
+            raise Unsupported("One formula reads the traits of several persons.")
+        if factor.of_responses and person.min() < 0:
+            raise Unsupported("Some responses do not depend on a trait.")
+    return layout, posterior
 
 
 class Plan:
     def __init__(self, model: Model, guess: Guess) -> None:
         self._model, self.evaluator, self.responses = model, model.evaluator, len(model.responses)
-        layout, posterior = self.layout, _ = trace_model(model)
+        layout, posterior = self.layout, self.posterior = trace_model(model)
         factors, theta = posterior.item_factors, layout.arrays["theta"]
         updates, sliced = find_updates(model, layout, posterior)
         most = max([theta.shape[1], *(int(update.max()) + 1 for update in updates)])
@@ -56,22 +64,16 @@ class Plan:
             model,
             layout,
             {assembler.density(factors, update, derivatives=True): update for update in updates},
-            {assembler.density(factors, self._marked(cell, 0)): cell for cell in sliced},
+            {assembler.density(factors, layout.marked(cell, 0)): cell for cell in sliced},
         )
 
-        person_of = self._marked(theta, np.arange(theta.shape[1]))
-        for factor in factors:
-            touched = (person_of[cell.address] for cell in factor.cells)
-            if any(((own >= 0) & (own != blocks_of(factor, person_of))).any() for own in touched):
-                raise Unsupported("One formula reads the traits of several persons.")
-            if factor.of_responses and blocks_of(factor, person_of).min() < 0:
-                raise Unsupported("Some responses do not depend on a trait.")
+        person_of = layout.person_of()
         self._by_person = [assembler.density(factors, person_of, d) for d in (True, False)]
 
         self._within_cells = posterior.cells(posterior.within)
         self._within = assembler.density(
             posterior.within_factors,
-            self._marked(self._within_cells, 0),
+            layout.marked(self._within_cells, 0),
             also=assembler.storing(posterior.covariance()),
         )
         self.reporting = assembler.program(assembler.storing(posterior.reported()))
@@ -82,7 +84,7 @@ class Plan:
         self._frame = state.Frame(
             shifts=move is not None,
             rescales=move is not None and move.rescales,
-            program=assembler.density(priors, self._marked(np.append(cells[:, 0], theta), 0)),
+            program=assembler.density(priors, layout.marked(np.append(cells[:, 0], theta), 0)),
             cells=cells,
             sign=float(move.sign if move else 1),
             tilt=np.zeros(len(theta)),
@@ -109,6 +111,9 @@ class Plan:
             matrices=np.zeros((4, size, size)),
             backup=np.zeros(layout.structure_end - layout.structure_start),
             backup_start=layout.structure_start,
+            transports=np.array(
+                [len(self._within_cells) + effects.values.size + len(levels.df) > 0, 6, 2], np.intp
+            ),
             tally=np.zeros(2),
         )
 
@@ -126,6 +131,8 @@ class Plan:
             likelihood=np.zeros(count),
             curvature=np.zeros_like(theta),
             pull=np.zeros_like(theta),
+            anchor=np.zeros_like(theta),
+            offset=np.zeros_like(theta),
             valley=self._valleys,
             torn_traits=np.flatnonzero(np.isfinite(self._valleys).any(axis=1)),
             reach=np.ones(count),
@@ -207,11 +214,6 @@ class Plan:
             rows.append(table[cells >= 0])
         joined = np.vstack(rows)
         return joined[joined[:, 2].argsort(kind="stable")]
-
-    def _marked(self, addresses: Ints, blocks: Ints | int) -> Ints:
-        block_of = np.full(self.layout.size, -1)
-        block_of[addresses] = blocks
-        return block_of
 
     def _in_memory_order[Array: (Floats, Ints)](self, by_person: Array) -> Array:
         return np.ascontiguousarray(by_person[self.layout.rank.argsort()].T)

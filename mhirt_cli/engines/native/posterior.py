@@ -20,6 +20,7 @@ from mhirt_cli.model.build import Model
 class Posterior:
     def __init__(self, model: Model, layout: Layout) -> None:
         self._model, self._layout, self.graph = model, layout, Graph()
+        self._known_runs: dict[int, list[tuple[Ints, Run | None]]] = {}
         self.leaves = layout.leaves()
         self._tracer = Tracer(model.program, self.graph, self.leaves)
         program, usual = model.program, model.structure.variables
@@ -60,6 +61,23 @@ class Posterior:
                             addresses = self._layout.addresses[name].take(cells)
                             yield self._tracer.value(name, cells, run), addresses, run
 
+    def category_chances(self) -> Iterator[tuple[Ints, Run, list[Node]]]:
+        """For each run of responses: their numbers, and the chance of each of their categories."""
+        responses = self._model.responses
+        for block in self._model.blocks:
+            numbers = block.rows(responses)
+            for step in self._model.program.steps_of(block.outcome):
+                assert isinstance(step.relation, Draw)
+                law = step.relation.distribution.function
+                for rows, run in self._runs(step):
+                    own, arguments = (
+                        numbers[step.cells[rows]],
+                        self._tracer.operands(step, rows, run),
+                    )
+                    codes = np.arange(responses.categories_of_item[responses.item[own[0]]])
+                    ys = map(self.graph.wrap, codes + CATEGORICAL[law].lowest)
+                    yield own, run or Run(1), [chance(law, y, arguments[:-2]) for y in ys]
+
     def _factors(self, names: list[str]) -> Iterator[Factor]:
         model = self._model
         for step in (step for name in names for step in model.program.steps_of(name)):
@@ -87,7 +105,12 @@ class Posterior:
                         node = log(chance(law, x, arguments))
                 yield Factor(node, run)
 
-    def _runs(self, step: Step) -> Iterator[tuple[Ints, Run | None]]:
+    def _runs(self, step: Step) -> list[tuple[Ints, Run | None]]:
+        if id(step) not in self._known_runs:
+            self._known_runs[id(step)] = list(self._find_runs(step))
+        return self._known_runs[id(step)]
+
+    def _find_runs(self, step: Step) -> Iterator[tuple[Ints, Run | None]]:
         """A step's passes: side by side across persons, in memory's order; or else one by one."""
         model, rank, responses = self._model, self._layout.rank, self._model.responses
         axes, shape = self._layout.axes(step.name), model.program.shapes[step.name]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native.tape.machine import Machine
 
-# How a cell is mapped to the whole line for proposals.
-PLAIN, LOG, LOGIT = 0, 1, 2
+# How a cell is transformed for proposals.
+PLAIN, LOG = 0, 1
 # How a cell follows its trait's origin and unit.
 LOCATION, DISTANCE, SCALE, INTERCEPT = 0, 1, 2, 3
 
@@ -33,6 +33,8 @@ class Blocks(NamedTuple):
     """Each block's Cholesky factor of its curvature, with the diagonal inverted."""
     reach: Floats
     """By block: the share of a Newton step that proposals take."""
+    steps: Floats
+    """By block: the most steps that a proposal takes."""
     accepted: Floats
     work: Floats
     """Rows by cell, then rows by block."""
@@ -55,6 +57,9 @@ class Persons(NamedTuple):
     curvature: Floats
     pull: Floats
     """exp(pull * theta - curvature * theta^2 / 2) stands in for the likelihood."""
+    anchor: Floats
+    offset: Floats
+    """`pull` is this plus the gradient at `anchor`, so that the stand-in follows the items."""
     valley: Floats
     """NaN, but for a trait that is to be mirrored about it now and then."""
     torn_traits: Ints
@@ -146,5 +151,7 @@ class State(NamedTuple):
     backup: Floats
     """The structure's part of memory, while a transport is on trial."""
     backup_start: int
+    transports: Ints
+    """How many a sweep makes, and their steps for each loading and each entry of a covariance."""
     tally: Floats
     """Transports tried and accepted."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats
 from mhirt_cli.engines.native import vector_math as vm
-from mhirt_cli.engines.native.compiling import entry, kernel
+from mhirt_cli.engines.native.compiling import entry
 from mhirt_cli.engines.native.moves import (
     blocks,
     frame,
@@ -36,23 +36,53 @@ class Record(NamedTuple):
 def sweeps(
     state: State, record: Record, count: int, climbing: bool, rng: np.random.Generator
 ) -> None:
-    """Records each sweep if `record` has rows for them."""
-    structure.refresh_within(
-        state.machine, state.within, len(state.persons.density), state.matrices[0]
-    )
-    structure.predict(state.persons, state.effects, state.levels)
+    """Records each sweep if `record` has rows for them.
+
+    This is one function because numba optimises a callee again at every level above it.
+    """
+    machine, own, within, matrices = state.machine, state.persons, state.within, state.matrices
+    effects, levels, (traits, people) = state.effects, state.levels, own.theta.shape
+    structure.refresh_within(machine, within, people, matrices[0])
+    structure.predict(own, effects, levels)
     for row in range(count):
         for which in range(len(state.blocks.updates)):
-            blocks.update(state.machine, state.blocks, which, climbing, rng)
-        hyperparameters.update(state.machine, state.blocks, rng)
-        _update_structure(state, rng)
-        persons.update(state.machine, state.persons, state.within, rng)
-        if len(state.persons.torn_traits):
-            persons.mirror(state.machine, state.persons, state.within, rng)
-        if len(state.within.addresses) or len(state.effects.design) or len(state.levels.clusters):
+            blocks.update(machine, state.blocks, which, climbing, rng)
+        hyperparameters.update(machine, state.blocks, rng)
+
+        for level in range(len(levels.clusters)):
+            structure.draw_cluster_effects(own, within, levels, level, rng)
+            structure.trade_effects(effects, levels, level, matrices, rng)
+            structure.draw_covariance(
+                levels, level, traits * levels.regressors[level], matrices, rng
+            )
+        if len(effects.design):
+            structure.draw_effects(own, within, effects, matrices, rng)
+        structure.measure_scatter(own, within)
+        steps = _CHEAP_STEPS_PER_PARAMETER * len(within.addresses)
+        structure.walk_within(machine, own, within, steps, np.bool_(False), matrices[0], rng)
+        if state.frame.rescales:
+            frame.rescale(state, rng)
+        if state.frame.shifts:
+            for level in range(0 if len(levels.clusters) else -1, len(levels.clusters)):
+                frame.shift(state, level, rng)
+
+        persons.update(machine, own, within, rng)
+        if len(own.torn_traits):
+            persons.mirror(machine, own, within, rng)
+        if state.transports[0]:
+            transport.fit_stand_in(machine, own)
+        for _ in range(state.transports[0]):
             transport.update(state, rng)
+
         if len(record.deviance):
-            _keep(state, record, row, rng)
+            if len(own.upper):
+                persons.draw_upper(own, within, matrices[0], rng)
+            record.deviance[row] = -2 * vm.total(own.likelihood, people)
+            run(machine, record.program)
+            vm.copy(record.parameters[row], machine.memory, record.latent_start)
+            latent, size = machine.memory[record.latent_start :], record.sums.shape[1]
+            vm.add_scaled(record.sums[0], 1.0, latent, size)
+            vm.add_product(record.sums[1], 1.0, latent, latent, size)
 
 
 @entry
@@ -64,43 +94,11 @@ def run_program(machine: Machine, program: int) -> None:
 def probe(machine: Machine, own: Blocks, which: int, moved: bool) -> None:
     """Fills the blocks' work rows, after setting the state from their positions if `moved`."""
     if moved:
-        blocks.place(machine, own, which)
+        low, high = own.first_cell[own.updates[which, 1]], own.first_cell[own.updates[which, 2]]
+        blocks.place(machine, own, low, high)
     blocks.look(machine, own, which)
 
 
 @entry
 def probe_frame(state: State, origin: Floats, unit: Floats) -> float:
     return frame.move_items(state, origin, unit)
-
-
-@kernel
-def _update_structure(state: State, rng: np.random.Generator) -> None:
-    own, within, effects, levels = state.persons, state.within, state.effects, state.levels
-    for level in range(len(levels.clusters)):
-        structure.draw_cluster_effects(own, within, levels, level, rng)
-        structure.trade_effects(effects, levels, level, state.matrices, rng)
-        size = len(own.theta) * levels.regressors[level]
-        structure.draw_covariance(levels, level, size, state.matrices, rng)
-    if len(effects.design):
-        structure.draw_effects(own, within, effects, state.matrices, rng)
-    structure.measure_scatter(own, within)
-    steps = _CHEAP_STEPS_PER_PARAMETER * len(within.addresses)
-    structure.walk_within(state.machine, own, within, steps, False, state.matrices[0], rng)
-    if state.frame.rescales:
-        frame.rescale(state, rng)
-    if state.frame.shifts:
-        for level in range(0 if len(levels.clusters) else -1, len(levels.clusters)):
-            frame.shift(state, level, rng)
-
-
-@kernel
-def _keep(state: State, record: Record, row: int, rng: np.random.Generator) -> None:
-    memory = state.machine.memory
-    if len(state.persons.upper):
-        persons.draw_upper(state.persons, state.within, state.matrices[0], rng)
-    record.deviance[row] = -2 * vm.total(state.persons.likelihood, len(state.persons.likelihood))
-    run(state.machine, record.program)
-    vm.copy(record.parameters[row], memory, record.parameters.shape[1])
-    latent, size = memory[record.latent_start :], record.sums.shape[1]
-    vm.add_scaled(record.sums[0], 1.0, latent, size)
-    vm.add_product(record.sums[1], 1.0, latent, latent, size)

@@ -9,17 +9,24 @@ from mhirt_cli.engines.native.state import State
 from mhirt_cli.engines.native.sweep import probe, probe_frame, run_program
 
 _NUDGE = 1e-4
-_WANTED_ACCEPTANCE = 0.65
-_LONGEST_REACH = 1.0
+_WANTED_ACCEPTANCE = 0.83
+_LONGEST_REACH = 1.5
 _LEAST_CURVATURE = 0.05
+_TURN = 2.0
+"""How far a trajectory goes round a Gaussian's ellipse, in radians."""
+_MOST_STEPS = 10
 
 
 class Tuner:
     def __init__(self, state: State) -> None:
         self._state = state
         self._curvatures = np.zeros_like(state.blocks.root)
-        self._persons = np.zeros((3, *state.persons.theta.shape))
-        """Averages of the traits, and of the likelihood's gradient and curvature there."""
+        self._apart = np.zeros(len(state.blocks.reach), dtype=bool)
+        """The blocks whose further steps cost only their own responses."""
+        for program, first, _ in state.blocks.updates:
+            owners = state.machine.phases[slice(*state.machine.programs[program, :2]), 3]
+            self._apart[first + owners[owners >= 0]] = True
+        self._bend = np.zeros_like(state.persons.theta)
 
     def tune(self, sweeps: int, weight: float) -> None:
         """After this many sweeps. `weight` is that of the present state in all averages."""
@@ -33,12 +40,11 @@ class Tuner:
                 excess = (steps[..., ACCEPTED] - 0.4 * steps[..., TRIED]) / (steps[..., TRIED] + 1)
                 steps[..., STEP] *= np.exp(2 * weight**0.5 * excess)
                 steps[..., [TRIED, ACCEPTED]] = 0
+            angle = np.arccos(1 - state.blocks.reach)
+            state.blocks.steps[:] = np.where(self._apart, np.clip(_TURN / angle, 1, _MOST_STEPS), 1)
         self._curvatures += weight * (self._block_curvatures() - self._curvatures)
         self._factor_blocks()
-        self._persons += weight * (self._person_slopes() - self._persons)
-        theta, gradient, curvature = self._persons
-        state.persons.curvature[:] = np.maximum(curvature, 0)
-        state.persons.pull[:] = gradient + state.persons.curvature * theta
+        self._tune_persons(weight)
         if state.frame.rescales:
             state.frame.tilt[:] += weight * (self._tilt() - state.frame.tilt)
 
@@ -74,18 +80,28 @@ class Tuner:
             root[:, :: size + 1] **= -1
             blocks.root[entries] = root
 
-    def _person_slopes(self) -> Floats:
+    def _tune_persons(self, weight: float) -> None:
+        """The stand-in is the Gaussian whose gradient is, on average, the likelihood's."""
+        persons = self._state.persons
+        theta = persons.theta.copy()
+        gradient, curvature = self._gradient_at(theta), np.zeros_like(theta)
+        for v, nudge in enumerate(_NUDGE * np.eye(len(theta))):
+            curvature[v] = (gradient[v] - self._gradient_at(theta + nudge[:, None])[v]) / _NUDGE
+        persons.curvature[:] += weight * (np.maximum(curvature, 0) - persons.curvature)
+        persons.anchor[:] += weight * (theta - persons.anchor)
+        # What the gradient here has beyond a straight line through the anchor.
+        bend = gradient - self._gradient_at(persons.anchor)
+        bend += persons.curvature * (theta - persons.anchor)
+        self._bend += weight * (bend - self._bend)
+        persons.offset[:] = self._bend + persons.curvature * persons.anchor
+        persons.theta[:] = theta
+
+    def _gradient_at(self, theta: Floats) -> Floats:
         machine, persons = self._state.machine, self._state.persons
-        gradient = machine.gradient[persons.address :][: persons.theta.size]
-        gradient = gradient.reshape(persons.theta.shape)
+        persons.theta[:] = theta
         run_program(machine, persons.with_gradient)
-        found = np.array([persons.theta, gradient, gradient])
-        for v, theta in enumerate(found[0]):
-            persons.theta[v] += _NUDGE
-            run_program(machine, persons.with_gradient)
-            found[2, v] = (found[1, v] - gradient[v]) / _NUDGE
-            persons.theta[v] = theta
-        return np.where(np.isfinite(found), found, self._persons)
+        gradient = machine.gradient[persons.address :][: theta.size].reshape(theta.shape)
+        return np.nan_to_num(gradient, posinf=0, neginf=0)
 
     def _tilt(self) -> Floats:
         traits = len(self._state.frame.tilt)

@@ -136,6 +136,12 @@ def add_product(target: Floats, factor: float, first: Floats, second: Floats, co
 
 
 @kernel
+def multiply(target: Floats, first: Floats, second: Floats, count: int) -> None:
+    for n in range(count):
+        target[n] = first[n] * second[n]
+
+
+@kernel
 def fill(target: Floats, value: float, count: int) -> None:
     for n in range(count):
         target[n] = value

@@ -8,49 +8,84 @@ from mhirt_cli.arrays import Floats
 from mhirt_cli.engines.native.compiling import kernel
 from mhirt_cli.engines.native.moves import newton
 from mhirt_cli.engines.native.moves.dense import accepts
-from mhirt_cli.engines.native.state import LOG, LOGIT, Blocks
+from mhirt_cli.engines.native.state import LOG, Blocks
 from mhirt_cli.engines.native.tape.machine import Machine, run
 
 # Rows of `work`.
-POSITION, GRADIENT, _SAVED, _STEP, _NOISE, DENSITY, _BEFORE, _REACH = range(8)
-WORK_ROWS = 8
+POSITION, GRADIENT, _SAVED, _MOMENTUM, DENSITY, _START, _ENERGY, _REACH, _LEFT = range(9)
+WORK_ROWS = 9
 
 
 @kernel
 def update(
     machine: Machine, blocks: Blocks, which: int, climbing: bool, rng: np.random.Generator
 ) -> None:
-    """While `climbing`, early in warm-up, any gain is accepted too."""
+    """Each block takes one or more steps of `newton`, and is accepted or refused by itself.
+    While `climbing`, early in warm-up, any gain is accepted too."""
     first, end, work = blocks.updates[which, 1], blocks.updates[which, 2], blocks.work
-    position, gradient, step, noise = work[POSITION], work[GRADIENT], work[_STEP], work[_NOISE]
-    look(machine, blocks, which)
-    for block in range(first, end):
-        low, high = blocks.first_cell[block], blocks.first_cell[block + 1]
-        root, size = blocks.root[blocks.first_entry[block] :], high - low
-        reach = blocks.reach[block] * newton.this_reach(rng)
-        work[_BEFORE, block], work[_REACH, block] = work[DENSITY, block], reach
-        _forward(root, gradient[low:], size)
-        for cell in range(low, high):
-            work[_SAVED, cell] = machine.memory[blocks.address[cell]]
-            noise[cell] = rng.standard_normal()
-            step[cell] = gradient[cell] = newton.step(gradient[cell], reach, noise[cell])
-        _backward(root, gradient[low:], size)
-        for cell in range(low, high):
-            position[cell] += gradient[cell]
-    place(machine, blocks, which)
-
-    look(machine, blocks, which)
-    for block in range(first, end):
-        low, high = blocks.first_cell[block], blocks.first_cell[block + 1]
-        _forward(blocks.root[blocks.first_entry[block] :], gradient[low:], high - low)
-        gain = ratio = work[DENSITY, block] - work[_BEFORE, block]
-        for cell in range(low, high):
-            ratio += newton.log_ratio(step[cell], noise[cell], gradient[cell], work[_REACH, block])
-        if accepts(ratio, rng) or (climbing and gain > 0):
-            blocks.accepted[block] += 1
-        else:
+    position, gradient, momentum, left = (
+        work[POSITION],
+        work[GRADIENT],
+        work[_MOMENTUM],
+        work[_LEFT],
+    )
+    starting, moving = True, end - first
+    while moving:
+        look(machine, blocks, which)
+        for block in range(first, end):
+            if machine.resting[block - first]:
+                continue
+            low, high = blocks.first_cell[block], blocks.first_cell[block + 1]
+            root, size = blocks.root[blocks.first_entry[block] :], high - low
+            _forward(root, gradient[low:], size)
+            if starting:
+                _launch(machine, blocks, block, rng)
+            kick, drift = newton.kick_and_drift(work[_REACH, block])
+            kick *= 1 if starting or not left[block] else 2
             for cell in range(low, high):
-                machine.memory[blocks.address[cell]] = work[_SAVED, cell]
+                momentum[cell] += kick * newton.tamed(gradient[cell])
+                gradient[cell] = drift * momentum[cell]
+            if left[block]:
+                left[block] -= 1
+                _backward(root, gradient[low:], size)
+                for cell in range(low, high):
+                    position[cell] += gradient[cell]
+                place(machine, blocks, low, high)
+            else:
+                _land(machine, blocks, block, climbing, rng)
+                machine.resting[block - first] = True
+                moving -= 1
+        starting = False
+    for block in range(end - first):
+        machine.resting[block] = False
+
+
+@kernel
+def _launch(machine: Machine, blocks: Blocks, block: int, rng: np.random.Generator) -> None:
+    work = blocks.work
+    work[_START, block], work[_ENERGY, block] = work[DENSITY, block], 0.0
+    work[_REACH, block] = blocks.reach[block] * newton.this_reach(rng)
+    work[_LEFT, block] = 1 + int(blocks.steps[block] * (0.5 + 0.5 * rng.random()))
+    for cell in range(blocks.first_cell[block], blocks.first_cell[block + 1]):
+        work[_SAVED, cell] = machine.memory[blocks.address[cell]]
+        work[_MOMENTUM, cell] = rng.standard_normal()
+        work[_ENERGY, block] += 0.5 * work[_MOMENTUM, cell] ** 2
+
+
+@kernel
+def _land(
+    machine: Machine, blocks: Blocks, block: int, climbing: bool, rng: np.random.Generator
+) -> None:
+    low, high, work = blocks.first_cell[block], blocks.first_cell[block + 1], blocks.work
+    gain = work[DENSITY, block] - work[_START, block]
+    ratio = gain + work[_ENERGY, block]
+    for cell in range(low, high):
+        ratio -= 0.5 * work[_MOMENTUM, cell] ** 2
+    if accepts(ratio, rng) or (climbing and gain > 0):
+        blocks.accepted[block] += 1
+    else:
+        for cell in range(low, high):
+            machine.memory[blocks.address[cell]] = work[_SAVED, cell]
 
 
 @kernel
@@ -60,6 +95,8 @@ def look(machine: Machine, blocks: Blocks, which: int) -> None:
     first, memory = blocks.updates[which, 1], machine.memory
     position, gradient = blocks.work[POSITION], blocks.work[GRADIENT]
     for block in range(first, blocks.updates[which, 2]):
+        if machine.resting[block - first]:
+            continue
         low, high = blocks.first_cell[block], blocks.first_cell[block + 1]
         jacobian = 1.0
         for cell in range(low, high):
@@ -67,10 +104,6 @@ def look(machine: Machine, blocks: Blocks, which: int) -> None:
             if blocks.transform[cell] == LOG:
                 position[cell], gradient[cell] = math.log(x), slope * x + 1
                 jacobian *= x
-            elif blocks.transform[cell] == LOGIT:
-                position[cell] = math.log(x / (1 - x))
-                gradient[cell] = slope * x * (1 - x) + 1 - 2 * x
-                jacobian *= x * (1 - x)
             else:
                 position[cell], gradient[cell] = x, slope
         for cell in range(low, high):
@@ -85,15 +118,13 @@ def look(machine: Machine, blocks: Blocks, which: int) -> None:
 
 
 @kernel
-def place(machine: Machine, blocks: Blocks, which: int) -> None:
-    """Sets the state from the positions."""
-    position, first_cell = blocks.work[POSITION], blocks.first_cell
-    for cell in range(first_cell[blocks.updates[which, 1]], first_cell[blocks.updates[which, 2]]):
+def place(machine: Machine, blocks: Blocks, low: int, high: int) -> None:
+    """Sets these cells of the state from their positions."""
+    position = blocks.work[POSITION]
+    for cell in range(low, high):
         x = position[cell]
         if blocks.transform[cell] == LOG:
             x = math.exp(x)
-        elif blocks.transform[cell] == LOGIT:
-            x = 1 / (1 + math.exp(-x))
         elif blocks.slope[cell] >= 0:
             x *= math.exp(-position[blocks.slope[cell]])
         machine.memory[blocks.address[cell]] = x

@@ -2,7 +2,8 @@
 
 In coordinates where the usual curvature is the identity, a step is reach * gradient +
 sqrt(reach * (2 - reach)) * noise. For a Gaussian of that curvature it is always accepted: a reach
-of 1 gives independent draws, and a greater one overrelaxes.
+of 1 gives independent draws, and a greater one overrelaxes. It is one leapfrog step of Hamiltonian
+Monte Carlo, so a block that is far from Gaussian can take several short ones in a row.
 """
 
 import math
@@ -30,11 +31,8 @@ def tamed(gradient: float) -> float:
 
 
 @inlined
-def step(gradient: float, reach: float, noise: float) -> float:
-    return reach * tamed(gradient) + math.sqrt(reach * (2 - reach)) * noise
-
-
-@inlined
-def log_ratio(step: float, noise: float, new_gradient: float, reach: float) -> float:
-    """The log density of the way back, less that of the way there."""
-    return 0.5 * (noise * noise - (step + reach * tamed(new_gradient)) ** 2 / (reach * (2 - reach)))
+def kick_and_drift(reach: float) -> tuple[float, float]:
+    """What the momentum gains per unit of gradient, before and after it moves the position; and
+    how far it does so."""
+    drift = math.sqrt(reach * (2 - reach))
+    return reach / drift, drift

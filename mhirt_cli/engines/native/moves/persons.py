@@ -15,31 +15,30 @@ WORK_BLOCKS = 7
 @kernel
 def update(machine: Machine, persons: Persons, within: Within, rng: np.random.Generator) -> None:
     (traits, count), work, root = persons.theta.shape, persons.work, persons.root
-    saved, gradient, step, noise = work[0], work[1], work[2], work[3]
-    ratio, reach = work[4, 0], work[5, 0]
+    saved, gradient, momentum = work[0], work[1], work[2]
+    kick, ratio, drift = work[3, 0], work[4, 0], work[5, 0]
     gaussian.factor(within.precision, persons.curvature, True, root, traits, count)
     gaussian.copy_rows(saved, persons.theta, traits, count)
-    gaussian.draw_standard(noise, traits, count, rng)
+    gaussian.draw_standard(momentum, traits, count, rng)
     vm.fill(ratio, 0.0, count)
-    vm.fill(reach, 0.0, count)
-    vm.add_scaled(reach, newton.this_reach(rng), persons.reach, count)
+    share = newton.this_reach(rng)
+    for n in range(count):
+        kick[n], drift[n] = newton.kick_and_drift(share * persons.reach[n])
 
     _look(machine, persons, within, -1.0, ratio, gradient)
     vm.copy(persons.density, machine.density, count)
     vm.copy(persons.likelihood, machine.likelihood, count)
     for v in range(traits):
-        steps, slopes, noises = step[v], gradient[v], noise[v]
-        for n in range(count):
-            steps[n] = newton.step(slopes[n], reach[n], noises[n])
-    gaussian.copy_rows(gradient, step, traits, count)
+        vm.add_product(ratio, 0.5, momentum[v], momentum[v], count)
+        _push(momentum[v], kick, gradient[v], count)
+        vm.multiply(gradient[v], drift, momentum[v], count)
     gaussian.backward(root, gradient, traits, count)
     gaussian.add_rows(persons.theta, 1.0, gradient, traits, count)
 
     _look(machine, persons, within, 1.0, ratio, gradient)
     for v in range(traits):
-        steps, slopes, noises = step[v], gradient[v], noise[v]
-        for n in range(count):
-            ratio[n] += newton.log_ratio(steps[n], noises[n], slopes[n], reach[n])
+        _push(momentum[v], kick, gradient[v], count)
+        vm.add_product(ratio, -0.5, momentum[v], momentum[v], count)
     _settle(machine, persons, ratio, saved, rng)
     vm.add_scaled(persons.accepted, 1.0, ratio, count)
 
@@ -101,6 +100,12 @@ def _look(
     for v in range(traits):
         vm.add_scaled(gradient[v], 1.0, machine.gradient[persons.address + v * count :], count)
     gaussian.forward(persons.root, gradient, traits, count)
+
+
+@kernel
+def _push(momentum: Floats, kick: Floats, gradient: Floats, count: int) -> None:
+    for n in range(count):
+        momentum[n] += kick[n] * newton.tamed(gradient[n])
 
 
 @kernel

@@ -17,9 +17,8 @@ from mhirt_cli.engines.native.moves import dense, gaussian, structure
 from mhirt_cli.engines.native.moves.persons import residuals
 from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED, approximate_persons
 from mhirt_cli.engines.native.state import Effects, Levels, Persons, State, Within
-from mhirt_cli.engines.native.tape.machine import run
+from mhirt_cli.engines.native.tape.machine import Machine, run
 
-_STEPS_PER_PARAMETER = 3
 
 
 @kernel
@@ -42,12 +41,14 @@ def update(state: State, rng: np.random.Generator) -> None:
     for turn in range(stages):
         stage = stages - 1 - turn if backwards else turn
         if stage == 0 and len(within.addresses):
-            steps = _STEPS_PER_PARAMETER * len(within.addresses)
-            structure.walk_within(machine, persons, within, steps, True, state.matrices[0], rng)
+            steps = state.transports[1] * len(within.addresses)
+            structure.walk_within(
+                machine, persons, within, steps, np.bool_(True), state.matrices[0], rng
+            )
         elif stage == 1 and len(state.effects.design):
             _draw_effects(persons, within, state.effects, state.matrices, rng)
         elif stage > 1:
-            _walk_covariance(persons, within, levels, stage - 2, state.matrices, rng)
+            _walk_covariance(persons, within, levels, stage - 2, state.transports[2], state.matrices, rng)
 
     approximate_persons(persons, within)
     gaussian.add_rows(place, 1.0, work[1], traits, count)
@@ -63,6 +64,21 @@ def update(state: State, rng: np.random.Generator) -> None:
         vm.copy(persons.likelihood, machine.likelihood, count)
     else:
         vm.copy(backed, state.backup, len(state.backup))
+
+
+@kernel
+def fit_stand_in(machine: Machine, persons: Persons) -> None:
+    """From the items alone: it must not depend on anything that a transport moves."""
+    (traits, count), saved = persons.theta.shape, persons.work[0]
+    gaussian.copy_rows(saved, persons.theta, traits, count)
+    gaussian.copy_rows(persons.theta, persons.anchor, traits, count)
+    run(machine, persons.with_gradient)
+    gaussian.copy_rows(persons.theta, saved, traits, count)
+    for v in range(traits):
+        pull, offset = persons.pull[v], persons.offset[v]
+        gradient = machine.gradient[persons.address + v * count :]
+        for n in range(count):
+            pull[n] = offset[n] + (gradient[n] if abs(gradient[n]) < np.inf else 0.0)
 
 
 @kernel
@@ -93,15 +109,8 @@ def _curvature_of_means(persons: Persons, within: Within, w: int, column: Floats
         vm.fill(solved[v], within.precision[v, w], count)
     gaussian.forward(persons.root, solved, traits, count)
     gaussian.backward(persons.root, solved, traits, count)
-    gaussian.clear(column, traits, count)
     for v in range(traits):
-        vm.add_product(column[v], 1.0, persons.curvature[v], solved[v], count)
-
-
-@kernel
-def _multiply(product: Floats, values: Floats, weights: Floats) -> None:
-    vm.fill(product, 0.0, len(product))
-    vm.add_product(product, 1.0, values, weights, len(product))
+        vm.multiply(column[v], persons.curvature[v], solved[v], count)
 
 
 @kernel
@@ -121,7 +130,7 @@ def _draw_effects(
         for j in range(w, size, traits):
             matrices[1, 0, j] = vm.dot(design[j // traits], pull[w], count)
             for v in range(traits):
-                _multiply(weighted, column[v], design[j // traits])
+                vm.multiply(weighted, column[v], design[j // traits], count)
                 for i in range(j // traits * traits + v, size, traits):
                     matrices[0, i, j] = vm.dot(design[i // traits], weighted, count)
     structure.draw_change(effects, effects.all, len(design), matrices, rng)
@@ -130,7 +139,7 @@ def _draw_effects(
 
 @kernel
 def _walk_covariance(
-    persons: Persons, within: Within, levels: Levels, level: int, matrices: Floats,
+    persons: Persons, within: Within, levels: Levels, level: int, steps: int, matrices: Floats,
     rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Steps in the Cholesky factor of a level's covariance, with its clusters integrated out."""
@@ -140,7 +149,7 @@ def _walk_covariance(
         levels.design[level],
         levels.effects[level],
     )
-    linear, centre = levels.work[0], levels.work[1]
+    linear, centre, count = levels.work[0], levels.work[1], len(cluster)
     structure.add_level(persons.mean, -1.0, levels, level)
     pull, column, weighted = persons.work[2], persons.work[3], persons.work[5, 0]
     _pull_on_means(persons, within, pull)
@@ -149,7 +158,7 @@ def _walk_covariance(
         for j in range(w, size, traits):
             structure.sum_by_cluster(linear[j], pull[w], design[j // traits], cluster)
             for i in range(j, size):
-                _multiply(weighted, column[i % traits], design[j // traits])
+                vm.multiply(weighted, column[i % traits], design[j // traits], count)
                 entry = levels.evidence[i * size + j]
                 structure.sum_by_cluster(entry, weighted, design[i // traits], cluster)
 
@@ -157,7 +166,7 @@ def _walk_covariance(
     dense.cholesky(levels.covariance[level], root, size)
     current = _covariance_density(levels, level, size, root)
     gaussian.standardise(levels.root, centre, effects, size, clusters)
-    for _ in range(_STEPS_PER_PARAMETER * size * (size + 1) // 2):
+    for _ in range(steps * size * (size + 1) // 2):
         k = int(rng.random() * (size * (size + 1) // 2))
         i, j = 0, k
         while j > i:

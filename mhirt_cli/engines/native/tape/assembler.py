@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import batched
 
 import numpy as np
 
@@ -9,10 +10,13 @@ from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native.tape.derivatives import Factor, gradient
 from mhirt_cli.engines.native.tape.graph import Graph, Node, Run, ancestors
 from mhirt_cli.engines.native.tape.machine import TILE, Machine, Op
+from mhirt_cli.engines.native.tape.streams import Streams
 
 _LINE = 8
 """Numbers in a cache line, which is also the widest vector."""
 _REGISTER = TILE + _LINE
+_FEWEST_LANES = 5
+_BY_LANE = {Op.SUM: Op.ADD_TO, Op.FILL: Op.STORE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,7 @@ class Output:
     target: int | Ints
     """An address, or one for each lane."""
     run: Run | None = None
+    block: int = -1
 
 
 class Assembler:
@@ -35,14 +40,13 @@ class Assembler:
         self._width = most_blocks + 1
         self._density, self._product, self._likelihood = (self._reserve(self._width) for _ in "123")
         self._code: list[tuple[int, ...]] = []
-        self._phases: list[tuple[int, int, int]] = []
+        self._phases: list[tuple[int, int, int, int]] = []
         self._programs: list[tuple[int, ...]] = []
-        self._tiles, self._segments = [np.zeros(1, np.intp)], [np.zeros((0, 3), np.intp)]
-        self._tile_count = self._segment_count = self._small_size = 0
+        self._streams, self._small_size = Streams(), 0
         self._small = [np.zeros(0, np.int8)]
         self._constants: dict[int, float | Floats] = {}
         self._address: dict[Node, int] = {}
-        self._streams: dict[object, int] = {}
+        self._loads: dict[Node, int] = {}
         self._registers: list[int] = []
 
     def density(
@@ -95,23 +99,26 @@ class Assembler:
                 late[node] = None
             elif node.op is not None:
                 early.append(node)
-        for output in outputs:
+        for output in (output for output in outputs if output.run):
             by_run.setdefault(output.run, []).append(output)
-        last = [*(node for node in late if node.op is not None and node.op < Op.SUM)]
-        singles = by_run.pop(None, [])
-        for run, work in [(None, early), *by_run.items(), (None, [*last, *singles])]:
+        owners = {output.run: output.block for output in outputs if output.block >= 0}
+        self._emit_numbers(early, [])
+        for run, work in by_run.items():
             first = len(self._code)
-            self._emit(list(work), factors)
-            self._phases.append((first, len(self._code), run.lanes if run else 1))
+            self._emit(work, factors)
+            self._phases.append(
+                (first, len(self._code), run.lanes if run else 1, owners.get(run, -1))
+            )
+        self._emit_numbers(
+            list(late)[len(sums) :], [output for output in outputs if not output.run]
+        )
         phases = (first_phase, len(self._phases))
         self._programs.append((*phases, blocks, *cleared, first_sum, first_sum + len(sums)))
         return len(self._programs) - 1
 
     def machine(self) -> Machine:
         """One with fresh memory. Its other arrays are never written, so chains can share them."""
-        if len(self._segments) > 1:
-            self._tiles, self._segments = [np.concatenate(self._tiles)], [np.vstack(self._segments)]
-            self._small = [np.concatenate(self._small)]
+        self._small = [np.concatenate(self._small)] if len(self._small) > 1 else self._small
         raw = np.zeros(self._size + 2 * _LINE)
         memory = raw[-raw.ctypes.data // 8 % _LINE :]
         for address, value in self._constants.items():
@@ -119,8 +126,7 @@ class Assembler:
         return Machine(
             memory,
             *(np.array(rows, dtype=np.intp) for rows in (self._code, self._phases, self._programs)),
-            self._tiles[0],
-            self._segments[0],
+            *self._streams.tables(),
             self._small[0],
             memory[self._gradient :][: self._state_size],
             *(
@@ -128,6 +134,7 @@ class Assembler:
                 for at in (self._density, self._likelihood, self._product)
             ),
             self._likelihood - self._product,
+            np.zeros(self._width + 1, dtype=bool),
         )
 
     def _added(self, factor: Factor, blocks: Ints) -> Output:
@@ -135,7 +142,7 @@ class Assembler:
         if (blocks == blocks.flat[0]).all():
             if factor.of_responses:
                 address = self._likelihood + int(blocks.flat[0])
-                return Output(Op.LOG_PRODUCT, factor.node, address, factor.run)
+                return Output(Op.LOG_PRODUCT, factor.node, address, factor.run, int(blocks.flat[0]))
             node = self._graph.total(factor.node, factor.run) if factor.run else factor.node
             return Output(Op.SUM, node, self._density + int(blocks.flat[0]))
         if factor.of_responses:
@@ -149,6 +156,41 @@ class Assembler:
             else output
         )
 
+    def _emit_numbers(self, nodes: list[Node], outputs: list[Output]) -> None:
+        """Like operations that do not wait for each other, such as one for each item, become the
+        lanes of a single instruction."""
+        depth: dict[Node, int] = {}
+        groups: dict[tuple[float, Op | None], list[Node | Output]] = {}
+        for node in nodes:
+            depth[node] = 1 + max(depth.get(argument, 0) for argument in node.arguments)
+            op = Op.FUSED if node.op in (Op.AFFINE, Op.AXPY) else node.op
+            groups.setdefault((depth[node], op), []).append(node)
+        for output in outputs:
+            groups.setdefault((np.inf, output.op), []).append(output)
+        for (_, op), group in sorted(groups.items()):
+            for tasks in batched(group, TILE):
+                first, together = len(self._code), len(tasks) >= _FEWEST_LANES
+                if together and op is not None:
+                    self._emit_side_by_side(op, tasks)
+                else:
+                    self._emit(list(tasks), {})
+                self._phases.append((first, len(self._code), len(tasks) if together else 1, -1))
+
+    def _emit_side_by_side(self, op: Op, tasks: tuple[Node | Output, ...]) -> None:
+        operands = [task.arguments if isinstance(task, Node) else (task.node,) for task in tasks]
+        while len(self._registers) < 3:
+            self._registers.append(self._reserve(_REGISTER))
+        for register, column in zip(self._registers, zip(*operands, strict=True), strict=False):
+            addresses = np.array([self._where(node) for node in column])
+            self._code.append((Op.LOAD, register, 0, self._streams.add(addresses), 0))
+        if targets := [task.target for task in tasks if isinstance(task, Output)]:
+            stream, one = self._streams.add(np.array(targets)), self._where(self._graph.one)
+            self._code.append((_BY_LANE[op], 0, self._registers[0], stream, one))
+            return
+        first = self._reserve(len(tasks) + _LINE)
+        self._address |= {task: first + k for k, task in enumerate(tasks) if isinstance(task, Node)}
+        self._code.append((op, first, *self._registers[:3]))
+
     def _emit(self, work: list[Node | Output], factors: Mapping[Output, tuple[Node, Node]]) -> None:
         def reads(task: Node | Output) -> tuple[Node, ...]:
             return task.arguments if isinstance(task, Node) else factors.get(task, (task.node,))
@@ -161,7 +203,7 @@ class Assembler:
                 if isinstance(task.target, int):
                     self._code.append((task.op, task.target, a, 0, 0))
                 else:
-                    self._code.append((task.op, 0, a, self._stream(task.target), b))
+                    self._code.append((task.op, 0, a, self._streams.add(task.target), b))
             else:
                 if task.run:
                     if not free:
@@ -182,7 +224,7 @@ class Assembler:
 
     def _loading(self, node: Node) -> tuple[Op, int]:
         small = node.constant and node.value.dtype == np.int8
-        if node not in self._streams:
+        if node not in self._loads:
             if not node.constant:
                 addresses = node.address
             elif small:
@@ -192,21 +234,8 @@ class Assembler:
             else:
                 addresses = self._reserve(len(node.value)) + np.arange(len(node.value))
                 self._constants[int(addresses[0])] = node.value
-            self._streams[node] = self._stream(addresses)
-        return Op.LOAD_BYTES if small else Op.LOAD, self._streams[node]
-
-    def _stream(self, addresses: Ints) -> int:
-        """Cuts the lanes into stretches of consecutive addresses, each within a tile."""
-        breaks = np.append(True, np.diff(addresses) != 1)
-        breaks[::TILE] = True
-        starts = np.flatnonzero(breaks)
-        lengths = np.diff(starts, append=len(addresses))
-        self._segments.append(np.column_stack([starts % TILE, addresses[starts], lengths]))
-        ends = np.bincount(starts // TILE).cumsum()
-        self._tiles.append(self._segment_count + ends)
-        self._segment_count += len(starts)
-        self._tile_count += len(ends)
-        return self._tile_count - len(ends)
+            self._loads[node] = self._streams.add(addresses)
+        return Op.LOAD_BYTES if small else Op.LOAD, self._loads[node]
 
     def _reserve(self, size: int, alignment: int = _LINE) -> int:
         start = self._size + -self._size % alignment

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native import vector_math as vm
-from mhirt_cli.engines.native.compiling import kernel
+from mhirt_cli.engines.native.compiling import inlined, kernel
 
-TILE = 256
+TILE = 512
 _CERTAIN = 1 + 1e-9
 """The highest chance that rounding can explain."""
 
@@ -40,16 +40,17 @@ class Op(IntEnum):
     MAXIMUM = 14
     WHERE = 15
     FILL = 16  # a0 in every lane
+    FUSED = 17  # a * b + c
     # These add to one number, over all tiles.
-    SUM = 17
-    DOT = 18
-    LOG_PRODUCT = 19
+    SUM = 18
+    DOT = 19
+    LOG_PRODUCT = 20
     # These go through stream number `b`.
-    LOAD = 20
-    LOAD_BYTES = 21
-    STORE = 22
-    ADD_TO = 23  # a * c0
-    MULTIPLY_TO = 24
+    LOAD = 21
+    LOAD_BYTES = 22
+    STORE = 23
+    ADD_TO = 24  # a * c0
+    MULTIPLY_TO = 25
 
 
 class Machine(NamedTuple):
@@ -57,13 +58,15 @@ class Machine(NamedTuple):
     code: Ints
     """Rows of op, destination, a, b, c."""
     phases: Ints
-    """Rows of first instruction, end, lanes."""
+    """Rows of first instruction, end, lanes, and the one block that it is about, or -1."""
     programs: Ints
     """Rows of first phase, end, blocks, then two ranges of memory to clear."""
     tiles: Ints
     """For a stream's number plus a tile's, its first segment."""
     segments: Ints
-    """Rows of first lane, address, length."""
+    """Rows of first lane, address, length. A length of -n stands for n lanes whose addresses
+    are listed in `scattered`, from that place on."""
+    scattered: NDArray[np.uint32]
     small_data: NDArray[np.int8]
     gradient: Floats
     """This and the next three are parts of `memory`. Indexed as the state is."""
@@ -73,6 +76,8 @@ class Machine(NamedTuple):
     """By block: the responses' part of that. While a program runs, less the log of `product`."""
     product: Floats
     product_to_likelihood: int
+    resting: NDArray[np.bool_]
+    """Blocks whose results are not wanted just now. The last entry, for -1, is never set."""
 
 
 @kernel
@@ -91,6 +96,8 @@ def run(machine: Machine, program: int) -> None:
             machine.phases[phase, 1],
             machine.phases[phase, 2],
         )
+        if machine.resting[machine.phases[phase, 3]]:
+            continue
         for tile in range((lanes + TILE - 1) // TILE):
             _execute(machine, first, end, tile, min(TILE, lanes - tile * TILE))
     for block in range(blocks):
@@ -98,7 +105,7 @@ def run(machine: Machine, program: int) -> None:
     vm.add_scaled(density, 1.0, likelihood, blocks)
 
 
-@kernel
+@inlined
 def _execute(machine: Machine, first: int, end: int, tile: int, count: int) -> None:
     memory, code = machine.memory, machine.code
     # Whole vectors are faster than a remainder, and nothing reads the spare lanes.
@@ -163,6 +170,9 @@ def _execute(machine: Machine, first: int, end: int, tile: int, count: int) -> N
                 out[n] = x if a[n] != 0 else y
         elif op == Op.FILL:
             vm.fill(out, a[0], lanes)
+        elif op == Op.FUSED:
+            for n in range(lanes):
+                out[n] = a[n] * b[n] + c[n]
         elif op == Op.SUM:
             out[0] += vm.total(a, count)
         elif op == Op.DOT:
@@ -171,7 +181,7 @@ def _execute(machine: Machine, first: int, end: int, tile: int, count: int) -> N
             out[0] += vm.log_product(a, count, _CERTAIN)
 
 
-@kernel
+@inlined
 def _stream(machine: Machine, k: int, tile: int) -> None:
     """Moves a tile between a register and wherever its lanes belong, a stretch at a time."""
     memory, code, segments = machine.memory, machine.code, machine.segments
@@ -186,6 +196,9 @@ def _stream(machine: Machine, k: int, tile: int) -> None:
                 near[n] = small[n]
             continue
         far = memory[address:]
+        if length < 0:
+            _scatter(machine, op, near, machine.scattered[address:], -length, factor)
+            continue
         if op == Op.LOAD:
             for n in range(length):
                 near[n] = far[n]
@@ -196,11 +209,39 @@ def _stream(machine: Machine, k: int, tile: int) -> None:
             for n in range(length):
                 far[n] += factor * near[n]
         else:
-            # Powers of two move to the logarithm, so no length of test can underflow.
             logs = far[np.uint64(machine.product_to_likelihood) :]
             for n in range(length):
-                chance = near[n]
-                product = far[n] * chance
-                far[n] = vm.mantissa(product)
-                valid = (chance > vm.TINY) & (chance <= _CERTAIN)
-                logs[n] += vm.LOG_2 * vm.exponent(product) if valid else -np.inf
+                far[n], logs[n] = _multiplied(far[n], logs[n], near[n])
+
+
+@inlined
+def _scatter(
+    machine: Machine,
+    op: int,
+    near: Floats,
+    addresses: NDArray[np.uint32],
+    count: int,
+    factor: float,
+) -> None:
+    memory, logs = machine.memory, machine.memory[np.uint64(machine.product_to_likelihood) :]
+    if op == Op.LOAD:
+        for n in range(count):
+            near[n] = memory[addresses[n]]
+    elif op == Op.STORE:
+        for n in range(count):
+            memory[addresses[n]] = near[n]
+    elif op == Op.ADD_TO:
+        for n in range(count):
+            memory[addresses[n]] += factor * near[n]
+    else:
+        for n in range(count):
+            at = addresses[n]
+            memory[at], logs[at] = _multiplied(memory[at], logs[at], near[n])
+
+
+@inlined
+def _multiplied(product: float, log: float, chance: float) -> tuple[float, float]:
+    """Powers of two move to the logarithm, so no length of test can underflow."""
+    product *= chance
+    valid = (chance > vm.TINY) & (chance <= _CERTAIN)
+    return vm.mantissa(product), log + (vm.LOG_2 * vm.exponent(product) if valid else -np.inf)

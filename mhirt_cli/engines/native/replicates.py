@@ -1,0 +1,47 @@
+"""Replicated responses from the tape, for the predictive checks."""
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats, Values
+from mhirt_cli.engines.native.layout import Layout
+from mhirt_cli.engines.native.posterior import Posterior
+from mhirt_cli.engines.native.sweep import run_program
+from mhirt_cli.engines.native.tape.assembler import Assembler, Output
+from mhirt_cli.engines.native.tape.functions import less
+from mhirt_cli.engines.native.tape.machine import Op
+from mhirt_cli.model.build import Model
+
+
+class Replicator:
+    def __init__(self, model: Model, layout: Layout, posterior: Posterior) -> None:
+        self._layout, graph = layout, posterior.graph
+        self._names = list(model.program.unknowns)
+        theta, outputs = layout.arrays["theta"], []
+        totals = theta - theta[0, 0] + layout.size
+        self._faults = int(totals[-1, -1]) + 1
+        end = self._faults + 1
+        for responses, run, chances in posterior.category_chances():
+            uniform = graph.cell(end + np.arange(run.lanes), run)
+            below, score, end = graph.zero, graph.zero, end + run.lanes
+            for chance in chances[:-1]:
+                below += chance
+                score += less(below, uniform)
+            trait, person = model.responses.trait[responses], model.responses.person[responses]
+            outputs.append(Output(Op.ADD_TO, score, totals[trait, layout.rank[person]], run))
+            # Counts the chances that are negative or not numbers.
+            valid = sum((less(graph.wrap(-1e-12), chance) for chance in chances), graph.zero)
+            outputs.append(Output(Op.SUM, graph.total(len(chances) - valid, run), self._faults))
+        assembler = Assembler(graph, end, 1)
+        self._program = assembler.program(outputs, cleared=(layout.size, self._faults + 1))
+        self._machine = assembler.machine()
+        self._uniforms = self._machine.memory[self._faults + 1 : end]
+        self._totals = totals[:, layout.rank].T
+
+    def __call__(self, values: Values, rng: np.random.Generator) -> Floats | None:
+        """Raw scores as persons by traits, or None if some chances are not probabilities."""
+        memory = self._machine.memory
+        for name in values.keys() & self._names:
+            memory[self._layout.addresses[name]] = values[name]
+        rng.random(out=self._uniforms)
+        run_program(self._machine, self._program)
+        return None if memory[self._faults] else memory[self._totals]
