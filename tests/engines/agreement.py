@@ -90,7 +90,10 @@ def native_draws(model, iterations, spoil=lambda state: state):
 
 def largest_z(model, *samples):
     """In Monte Carlo errors, over the means and spreads of all unknowns but most persons."""
-    first, second = (_rows(model, sample) for sample in samples)
+    return largest_z_of_rows(*(_rows(model, sample) for sample in samples))
+
+
+def largest_z_of_rows(first, second):
     iterations = first.shape[1]
     # Ranks among both samples have no heavy tails, so their Monte Carlo errors can be trusted.
     ranks = np.hstack([first, second]).argsort(axis=1).argsort(axis=1) / (2 * iterations) - 0.5

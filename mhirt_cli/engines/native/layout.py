@@ -12,6 +12,7 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.bugs.syntax import Assignment, Draw, definitions
+from mhirt_cli.engines.native.levels import levels_of
 from mhirt_cli.model.axes import Axis
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.recording import Recording
@@ -28,8 +29,10 @@ class Layout:
         self.arrays: dict[str, Ints] = {}
         """The sampler's own arrays, by their names in its state."""
         usual, (count, traits) = model.structure.variables, model.responses.shape
-        uppers, levels = int(model.has("theta2")), int(model.has("u"))
-        clusters = len(model.dataset.clusters or ()) * levels
+        self.levels = levels_of(model)
+        uppers, levels = int(model.has("theta2")), len(self.levels)
+        clusters = max((level.clusters for level in self.levels), default=0)
+        size = traits * max((level.regressors.shape[1] for level in self.levels), default=1)
         covariates = len(model.dataset.covariate_names)
 
         self._allot(name for name in self.recording.traced if name not in usual)
@@ -41,12 +44,13 @@ class Layout:
         on_persons = model.program.shapes.get("effect_W", (0,))[0] * model.has("effect_W")
         built = {"effect_W": effects[:on_persons], "effect_Z": effects[on_persons:]}
         for name in ("Sigma", "Omega"):
-            built[name] = self._take(name, levels, traits, traits).reshape(-1, traits)
-        built["mixing"] = self._take("mixing", levels, traits).reshape(-1)
+            built[name] = self._take(name, levels, size, size).reshape(-1, size)[:traits, :traits]
+        built["mixing"] = self._take("mixing", levels, size).reshape(-1)[:traits]
         self.latent_start = self.size
         built["theta1"] = self._take("theta", traits, count)[:, self.rank].T
         built["expected"] = self._take("mean", traits, count)[:, self.rank].T
-        built["u"] = self._take("u", levels, traits, clusters).reshape(levels * traits, clusters).T
+        random = self._take("u", levels, size, clusters).reshape(levels * size, clusters)
+        built["u"] = random[:traits, : len(model.dataset.clusters or ())].T
         self.structure_end = self.size
         built["theta2"] = self._take("upper", uppers, count)[:, self.rank].reshape(-1)
         self.built_in = {name: cells for name, cells in built.items() if model.has(name)}

@@ -12,8 +12,9 @@ from mhirt_cli.engines.invariance import Move, find_move, priors_of, trait_of_ro
 from mhirt_cli.engines.native import state
 from mhirt_cli.engines.native.blocking import find_updates, make_blocks
 from mhirt_cli.engines.native.layout import Layout
+from mhirt_cli.engines.native.levels import level_state
 from mhirt_cli.engines.native.moves.persons import WORK_BLOCKS
-from mhirt_cli.engines.native.moves.structure import LEVEL_WORK_BLOCKS, STEP
+from mhirt_cli.engines.native.moves.structure import walk_steps
 from mhirt_cli.engines.native.posterior import Posterior
 from mhirt_cli.engines.native.tape.assembler import Assembler, blocks_of
 from mhirt_cli.model.build import Model
@@ -94,12 +95,14 @@ class Plan:
     def new_state(self, start: Values) -> state.State:
         layout, machine = self.layout, self._assembler.machine()
         memory = machine.memory
+        layout.view(memory, "Omega")[:] = np.eye(layout.arrays["Omega"].shape[1])
+        layout.view(memory, "mixing")[:] = 1
         for name in start.keys() & layout.addresses.keys():
             memory[layout.addresses[name]] = start[name]
         for name in layout.computed():
             memory[layout.addresses[name][~self._model.program.defined_cells(name)]] = np.nan
         levels, effects = self._levels(memory), self._effects(memory)
-        size = max(4, len(layout.arrays["covariance"]), effects.values.size)
+        size = max(4, len(layout.arrays["covariance"]), effects.values.size, levels.mixing.shape[1])
         return state.State(
             machine=machine,
             blocks=deepcopy(self._blocks),
@@ -111,9 +114,6 @@ class Plan:
             matrices=np.zeros((4, size, size)),
             backup=np.zeros(layout.structure_end - layout.structure_start),
             backup_start=layout.structure_start,
-            transports=np.array(
-                [len(self._within_cells) + effects.values.size + len(levels.df) > 0, 6, 2], np.intp
-            ),
             tally=np.zeros(2),
         )
 
@@ -149,7 +149,7 @@ class Plan:
             covariance=self.layout.view(memory, "covariance"),
             precision=precision,
             scatter=np.zeros_like(precision),
-            steps=_steps((2, len(self._within_cells)), len(self.layout.rank) ** -0.5),
+            steps=walk_steps((2, len(self._within_cells)), len(self.layout.rank) ** -0.5),
         )
 
     def _effects(self, memory: Floats) -> state.Effects:
@@ -162,43 +162,11 @@ class Plan:
         )
 
     def _levels(self, memory: Floats) -> state.Levels:
-        dataset, prior = self._model.dataset, self._model.structure.spec.priors.cov
-        effects, covariance, precision, mixing = (
-            self.layout.view(memory, name) for name in ("u", "Sigma", "Omega", "mixing")
-        )
-        (levels, size, clusters), count = effects.shape, len(dataset.ids)
-        of_person = dataset.clusters.of_person if dataset.clusters else np.zeros(count, np.intp)
-        cluster = np.tile(self._in_memory_order(of_person), (levels, 1))
-        own = dataset.designs["Z"].matrix.T if levels and "Z" in dataset.designs else effects[:0, 0]
-        covariates = np.arange(
-            len(dataset.covariate_names) - len(own), len(dataset.covariate_names)
-        )
-        covariance[:] = np.linalg.inv(precision)
-        half_t, wishart = prior.half_t, prior.inverse_wishart
-        scale = (
-            2 * half_t.df * mixing if half_t else np.full(mixing.shape, wishart and wishart.scale)
-        )
-        return state.Levels(
-            clusters=np.full(levels, clusters),
-            regressors=np.ones(levels, dtype=np.intp),
-            cluster=cluster,
-            design=np.ones((levels, 1, count)),
-            gram=np.tile(np.bincount(of_person).astype(float), (levels, 1, 1, 1)),
-            covariates=np.tile(covariates, (levels, 1)),
-            covariate_values=np.tile(own, (levels, 1, 1)),
-            effects=effects,
-            covariance=covariance,
-            precision=precision,
-            scatter=scale,
-            mixing=mixing,
-            df=np.full(levels, size + (half_t.df - 1 if half_t else 0.0)),
-            half_t_df=float(half_t.df if half_t else 0),
-            half_t_rate=float(half_t.scale**-2 if half_t else 0),
-            steps=_steps((levels, size * (size + 1) // 2), max(clusters, 1) ** -0.5),
-            evidence=np.zeros((size**2, clusters)),
-            root=np.zeros((size**2, clusters)),
-            work=np.zeros((LEVEL_WORK_BLOCKS, size, clusters)),
-        )
+        layout, structure = self.layout, self._model.structure
+        views = [layout.view(memory, name) for name in ("u", "Sigma", "Omega", "mixing")]
+        views[1][:] = np.linalg.inv(views[2])
+        order, prior = layout.rank.argsort(), structure.spec.priors.cov
+        return level_state(layout.levels, order, prior, structure.trait_count, *views)
 
     def _frame_cells(self, move: Move | None) -> Ints:
         rows, leaves = [np.zeros((0, 4), dtype=np.intp)], self.layout.leaves()
@@ -217,9 +185,3 @@ class Plan:
 
     def _in_memory_order[Array: (Floats, Ints)](self, by_person: Array) -> Array:
         return np.ascontiguousarray(by_person[self.layout.rank.argsort()].T)
-
-
-def _steps(shape: tuple[int, ...], size: float) -> Floats:
-    steps = np.zeros((*shape, 3))
-    steps[..., STEP] = size
-    return steps

@@ -151,7 +151,5 @@ class State(NamedTuple):
     backup: Floats
     """The structure's part of memory, while a transport is on trial."""
     backup_start: int
-    transports: Ints
-    """How many a sweep makes, and their steps for each loading and each entry of a covariance."""
     tally: Floats
     """Transports tried and accepted."""

@@ -69,9 +69,8 @@ def sweeps(
         persons.update(machine, own, within, rng)
         if len(own.torn_traits):
             persons.mirror(machine, own, within, rng)
-        if state.transports[0]:
+        if len(within.addresses) or len(effects.design) or len(levels.clusters):
             transport.fit_stand_in(machine, own)
-        for _ in range(state.transports[0]):
             transport.update(state, rng)
 
         if len(record.deviance):

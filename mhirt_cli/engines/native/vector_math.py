@@ -1,6 +1,7 @@
 """Functions in plain arithmetic, which LLVM vectorises where it cannot vectorise libm's."""
 
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,21 +15,36 @@ from mhirt_cli.engines.native.compiling import inlined, kernel, reduction
 
 LOG_2 = math.log(2)
 TINY = 1e-300
-_LOG_2_HIGH = 0.693145751953125
-_LOG_2_LOW = 1.42860682030941723212e-6
+_ROUNDER = 1.5 * 2**52
+"""Adding this rounds a number, and leaves the result in the lowest bits."""
+_FUSE = ("contract",)
 _FRACTION, _ONE = (1 << 52) - 1, 1023 << 52
 
 
-def _fitted(function: Any, degree: int, low: float, high: float) -> tuple[float, ...]:
-    """Coefficients, highest first, of the Chebyshev interpolant."""
+def _polynomial(function: Any, degree: int, low: float, high: float) -> Any:
+    """The Chebyshev interpolant, unrolled, with its even and odd terms summed side by side."""
     series = Chebyshev.interpolate(function, degree, (low, high)).convert(kind=Polynomial)
-    return tuple(series.coef[::-1].tolist())
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def fused(first: Any, second: Any, third: Any) -> Any:
+            return builder.fadd(builder.fmul(first, second, flags=_FUSE), third, flags=_FUSE)
+
+        terms = [context.get_constant(types.float64, c) for c in series.coef.tolist()]
+        square = builder.fmul(arguments[0], arguments[0])
+        even, odd = (
+            reduce(lambda total, term: fused(total, square, term), terms[first::2][::-1])
+            for first in (0, 1)
+        )
+        return fused(odd, arguments[0], even)
+
+    return intrinsic(lambda context, value: (types.float64(types.float64), generate))
 
 
-_EXP = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
-_LOG = tuple(2 / k for k in range(19, 0, -2))
+# All three are right to about 12 digits.
+_power_of_two = _polynomial(np.exp2, 8, -0.5, 0.5)
+_atanh_ratio = _polynomial(lambda x: np.arctanh(x**0.5) / x**0.5, 5, 0, 0.03)
 # erfc(z) * exp(z^2) * (2 + z) is smooth in x = (2 - z) / (2 + z), for all z from 0 up.
-_ERFC = _fitted(lambda x: erfcx(2 * (1 - x) / (1 + x)) * 4 / (1 + x), 24, -1, 1)
+_scaled_erfc = _polynomial(lambda x: erfcx(2 * (1 - x) / (1 + x)) * 4 / (1 + x), 22, -1, 1)
 
 
 def _reinterpreted(source: Any, target: Any) -> Any:
@@ -43,21 +59,22 @@ _float = _reinterpreted(types.int64, types.float64)
 
 
 @inlined
-def _horner(coefficients: tuple[float, ...], x: float) -> float:
-    total = 0.0
-    for k in range(len(coefficients)):
-        total = total * x + coefficients[k]
-    return total
+def _bounded_exp(x: float) -> float:
+    x = -708.0 if x < -708.0 else x
+    twos = (709.0 if x > 709.0 else x) * (1 / LOG_2)
+    rounded = twos + _ROUNDER
+    return _power_of_two(twos - (rounded - _ROUNDER)) * _float((_bits(rounded) + 1023) << 52)
 
 
 @inlined
 def exp(x: float) -> float:
-    inside = x if x > -708.0 else -708.0
-    inside = inside if inside < 709.0 else 709.0
-    twos = np.floor(inside * (1 / LOG_2) + 0.5)
-    rest = inside - twos * _LOG_2_HIGH - twos * _LOG_2_LOW
-    value = _horner(_EXP, rest) * _float((np.int64(np.int32(twos)) + 1023) << 52)
-    return value if x == inside else (0.0 if x < 0 else x * np.inf)
+    value = _bounded_exp(x)
+    return 0.0 if x < -708.0 else (np.inf if x > 709.0 else value)
+
+
+@inlined
+def sigmoid(x: float) -> float:
+    return 1 / (1 + _bounded_exp(-x))
 
 
 @inlined
@@ -76,7 +93,7 @@ def log(x: float) -> float:
     twos = exponent(x * 2**0.5)
     fraction = mantissa(x * 2**0.5) * 2**-0.5
     s = (fraction - 1) / (fraction + 1)
-    value = s * _horner(_LOG, s * s) + twos * LOG_2
+    value = 2 * s * _atanh_ratio(s * s) + twos * LOG_2
     return value if TINY < x < 1e308 else (x if x > 1 else (-np.inf if x >= 0 else np.nan))
 
 
@@ -85,7 +102,7 @@ def phi(x: float) -> float:
     """The normal distribution function, with full relative precision in the lower tail."""
     z = abs(x) * 2**-0.5
     t = 1 / (2 + z)
-    tail = 0.5 * t * exp(-z * z) * _horner(_ERFC, 4 * t - 1)
+    tail = 0.5 * t * exp(-z * z) * _scaled_erfc(4 * t - 1)
     return tail if x < 0 else 1 - tail
 
 

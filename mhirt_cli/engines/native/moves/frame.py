@@ -131,7 +131,7 @@ def _tried(
 
 @kernel
 def _unit_density(state: State, log_unit: Floats, unit: Floats) -> float:
-    """Of the structure, with its Jacobian. Cluster effects keep theirs, as their covariance moves."""
+    """Of the structure, with its Jacobian. The cluster effects' part does not change."""
     within, effects, levels = state.within, state.effects, state.levels
     (traits, count), density = state.persons.theta.shape, 0.0
     for v in range(traits):

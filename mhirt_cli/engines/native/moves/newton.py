@@ -18,7 +18,7 @@ _LARGEST_PULL = 6.0
 
 @kernel
 def this_reach(rng: np.random.Generator) -> float:
-    """A factor on the reach. Short steps now and then get away from where it curves more sharply."""
+    """A factor on the reach. A short step now and then escapes from sharper curves."""
     return 1.0 if rng.random() > _CAUTIOUS_SHARE else 0.3 * rng.random() ** 2 + 0.002
 
 

@@ -19,7 +19,13 @@ from mhirt_cli.engines.native.state import Effects, Levels, Persons, Within
 from mhirt_cli.engines.native.tape.machine import Machine, run
 
 STEP, TRIED, ACCEPTED = range(3)
-LEVEL_WORK_BLOCKS = 4
+LEVEL_WORK_BLOCKS = 2
+
+
+def walk_steps(shape: tuple[int, ...], size: float) -> Floats:
+    steps = np.zeros((*shape, 3))
+    steps[..., STEP] = size
+    return steps
 
 
 @kernel

@@ -19,6 +19,7 @@ from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED, appr
 from mhirt_cli.engines.native.state import Effects, Levels, Persons, State, Within
 from mhirt_cli.engines.native.tape.machine import Machine, run
 
+_STEPS_PER_LOADING, _STEPS_PER_ENTRY = 6, 2
 
 
 @kernel
@@ -41,14 +42,14 @@ def update(state: State, rng: np.random.Generator) -> None:
     for turn in range(stages):
         stage = stages - 1 - turn if backwards else turn
         if stage == 0 and len(within.addresses):
-            steps = state.transports[1] * len(within.addresses)
+            steps = _STEPS_PER_LOADING * len(within.addresses)
             structure.walk_within(
                 machine, persons, within, steps, np.bool_(True), state.matrices[0], rng
             )
         elif stage == 1 and len(state.effects.design):
             _draw_effects(persons, within, state.effects, state.matrices, rng)
         elif stage > 1:
-            _walk_covariance(persons, within, levels, stage - 2, state.transports[2], state.matrices, rng)
+            _walk_covariance(persons, within, levels, stage - 2, state.matrices, rng)
 
     approximate_persons(persons, within)
     gaussian.add_rows(place, 1.0, work[1], traits, count)
@@ -139,7 +140,7 @@ def _draw_effects(
 
 @kernel
 def _walk_covariance(
-    persons: Persons, within: Within, levels: Levels, level: int, steps: int, matrices: Floats,
+    persons: Persons, within: Within, levels: Levels, level: int, matrices: Floats,
     rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Steps in the Cholesky factor of a level's covariance, with its clusters integrated out."""
@@ -166,7 +167,7 @@ def _walk_covariance(
     dense.cholesky(levels.covariance[level], root, size)
     current = _covariance_density(levels, level, size, root)
     gaussian.standardise(levels.root, centre, effects, size, clusters)
-    for _ in range(steps * size * (size + 1) // 2):
+    for _ in range(_STEPS_PER_ENTRY * size * (size + 1) // 2):
         k = int(rng.random() * (size * (size + 1) // 2))
         i, j = 0, k
         while j > i:

@@ -56,7 +56,7 @@ class Assembler:
         derivatives: bool = False,
         also: Iterable[Output] = (),
     ) -> int:
-        """A program for the log density by block, where `block_of` has one or -1 for each address."""
+        """A program for the log density by block. `block_of` has one, or -1, for each address."""
         count, outputs, touched = max(int(block_of.max()) + 1, 1), list(also), []
         for factor in factors:
             blocks = blocks_of(factor, block_of)

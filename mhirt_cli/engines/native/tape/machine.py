@@ -144,7 +144,7 @@ def _execute(machine: Machine, first: int, end: int, tile: int, count: int) -> N
                 out[n] = math.sqrt(a[n])
         elif op == Op.SIGMOID:
             for n in range(lanes):
-                out[n] = 1 / (1 + vm.exp(-a[n]))
+                out[n] = vm.sigmoid(a[n])
         elif op == Op.PHI:
             for n in range(lanes):
                 out[n] = vm.phi(a[n])

@@ -1,0 +1,154 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from rich.console import Console
+
+from mhirt_cli.engines.choice import faster_engine
+from mhirt_cli.engines.native import sweep
+from mhirt_cli.engines.native.plan import Plan
+from mhirt_cli.engines.native.replicates import Replicator
+from mhirt_cli.model.catalogue import built_in_text
+from mhirt_cli.model.guess import make_guess
+from mhirt_cli.model.starts import make_start
+from mhirt_cli.report import progress
+from tests.engines.agreement import (
+    LIMIT,
+    STRUCTURES,
+    largest_z,
+    native_chain,
+    native_draws,
+    plain_draws,
+    tiny_model,
+)
+from tests.fitting import BRIEF, CONFIGS, example, run_fit
+from tests.simulation import simulate
+
+NATIVE = BRIEF | {"engine": "native"}
+TWO_PL = built_in_text("2pl")
+
+
+@pytest.mark.parametrize(("name", "structure"), [("2pl", "higher_multilevel"), ("testlet", "one")])
+def test_the_posterior_is_that_of_jags(model_of, name, structure):
+    model = tiny_model(model_of, name, structure)
+    assert largest_z(model, plain_draws(model, 5000), native_draws(model, 5000)) < LIMIT
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_example_runs_on_the_one_compiled_sweep(fit_of, path):
+    fit = fit_of(**example(path.stem) | {"sampling": NATIVE})
+    assert fit.record["engine"]["deviance_error"] < 1e-10
+    assert fit.record["unavailable"] == {}
+    assert fit.estimates[["mean", "sd"]].notna().all(axis=None)
+    assert len(sweep.sweeps.signatures) == 1
+
+
+def test_recorded_values_are_those_that_the_text_defines(model_of):
+    model = tiny_model(model_of, "testlet", "higher_multilevel")
+    chain = native_chain(model)
+    chain.warm_up(20)
+    traces = chain.sample(1)
+    moments = chain.finish()[0].moments
+    recorded = {n: t[0] for n, t in traces.items()} | {n: m.mean for n, m in moments.items()}
+    derived = ["Sigma", "testlet_variance", "testlet_effect", "overall", "within"]
+    values = model.program.evaluate({n: recorded[n] for n in model.program.unknowns}, derived)
+    for name in derived:
+        np.testing.assert_allclose(recorded[name], values[name], atol=1e-10, err_msg=name)
+
+
+def test_a_whole_fit_converges_agrees_with_its_draws_and_repeats(write_spec, tmp_path):
+    spec = write_spec(**example("mhirt"))
+    first, again = (run_fit(spec, tmp_path / name, "--engine", "native") for name in "12")
+    assert (first.status, first.record["engine"]["name"]) == (0, "native")
+    for name in ("estimates.csv", "scores.csv", "report.md"):
+        assert (first.folder / name).read_text() == (again.folder / name).read_text()
+    assert all(0.025 < check["p"] < 0.975 or check["saturated"] for check in first.record["ppmc"])
+    assert (first.folder / "jags/inits4.R").exists()
+
+
+@pytest.mark.parametrize("name", ["3pl", "grm_ogive", "hcm"])
+def test_replicates_have_the_evaluator_s_mean_and_variance(model_of, name):
+    model, rng = tiny_model(model_of, name, "pair"), np.random.default_rng(1)
+    guess = make_guess(model)
+    plan, values = Plan(model, guess), make_start(model, guess, rng)
+    replicate = Replicator(model, plan.layout, plan.posterior)
+    totals = np.array([replicate(values, rng) for _ in range(4000)])
+    table = model.evaluator.probabilities(values)
+    scores = np.arange(table.shape[1])
+    mean = model.responses.totals(table @ scores)
+    variance = model.responses.totals(table @ scores**2 - (table @ scores) ** 2)
+    assert np.abs((totals.mean(axis=0) - mean) / np.sqrt(variance / 4000)).max() < LIMIT
+    assert (totals.var(axis=0) / variance).mean() == pytest.approx(1, abs=0.02)
+
+
+def test_long_tests_extreme_scores_and_steep_slopes_neither_underflow_nor_stick(model_of):
+    table = simulate("1pl", 1, items=1200, clusters=4, slope=6, spread=1.5).table
+    items = table.filter(regex="^A").columns
+    table.loc[0, items], table.loc[1, items] = 1, 0
+    # Answers at random: this person's likelihood is far below the smallest double.
+    table.loc[2, items] = np.arange(1200) % 2
+    model = model_of(
+        table, item_model="1pl", priors={"slope": {"lognormal": {"mean": 1.8, "sd": 0.01}}}
+    )
+    chain = native_chain(model)
+    assert chain.warm_up(150)["deviance_error"] < 1e-6
+    chain.sample(200)
+    assert chain.state.persons.likelihood.min() < -1000
+    assert min(chain.state.persons.accepted.min(), chain.state.blocks.accepted.min()) > 0.3 * 200
+    theta = chain.finish()[0].moments["theta1"].mean[:, 0]
+    assert (theta.argmax(), theta.argmin()) == (0, 1)
+
+
+def test_one_who_disagrees_with_everything_is_sampled_at_both_ends(model_of):
+    table = pd.read_csv(CONFIGS / "data/attitudes.csv")
+    table.iloc[0, 2:] = 1
+    theta = native_draws(model_of(table, item_model="hcm", traits={"a": {"items": "Q*"}}), 500)
+    assert theta["theta1"][0].min() < -2 < 2 < theta["theta1"][0].max()
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        (
+            TWO_PL.replace("(p[r])\n}", "(p[r] * (0.5 + on[person[r]] / 2))\n}")
+            + "for (n in 1:N) { on[n] ~ dbern(0.5) }",
+            "line 13: on is discrete",
+        ),
+        (TWO_PL.replace("dlnorm(0, 1)", "dgen.gamma(2, 1, 1)"), "line 6: mhirt does not know"),
+        (TWO_PL.replace("theta[r]", "sin(theta[r])"), "line 10: it has no sin()"),
+        (
+            TWO_PL.replace("theta[r]", "theta[r] + theta2[person[r]]"),
+            "reads the structure's theta2",
+        ),
+        (TWO_PL.replace("theta[r]", "theta[r] - theta1[1, 1]"), "the traits of several persons"),
+    ],
+    ids=range(5),
+)
+def test_what_it_cannot_fit_is_refused_by_name(refusal_of, model_of, template, message):
+    table = simulate("2pl", 1, dict.fromkeys("ab", 0.7), clusters=4).table
+    spec = {"item_model": "mine.j2", "files": {"mine.j2": template}} | STRUCTURES["pair"]
+    refusal = refusal_of(table, command="fit", sampling=NATIVE, **spec)
+    assert "use --engine jags" in refusal
+    assert message in refusal
+    assert faster_engine(model_of(table, **spec)) is None
+
+
+def test_an_edited_structure_is_refused(refusal_of):
+    files = {"mine/structure/persons.bugs.j2": "for (n in 1:N) { theta1[n, 1] ~ dt(0, 1, 4) }"}
+    spec = {"templates": "mine", "files": files, "sampling": NATIVE}
+    refusal = refusal_of(simulate("2pl", 1).table, command="fit", **spec)
+    assert "persons.bugs.j2, line 1 changes the built-in structure" in refusal
+
+
+@pytest.mark.parametrize(("iterations", "times"), [(100_000, 1), (100, 0)])
+def test_a_long_jags_run_is_told_of_the_native_engine_once(
+    model_of, monkeypatch, iterations, times
+):
+    model, clock, log = model_of("A1,A2\n0,1\n1,0\n"), iter(range(100)), io.StringIO()
+    monkeypatch.setattr(progress.time, "monotonic", lambda: next(clock))
+    display = progress.ProgressDisplay(Console(file=log, width=200), lambda: faster_engine(model))
+    display.expect(iterations, "sampling", firm=True)
+    for _ in range(9):
+        display.advance(10)
+    assert log.getvalue().count("--engine native") == times
