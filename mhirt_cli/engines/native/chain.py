@@ -40,17 +40,20 @@ class NativeChain:
     def warm_up(self, iterations: int) -> dict[str, object]:
         started, tuner = time.thread_time(), Tuner(self.state)
         tuner.tune(0, 1)
-        done, settled = 0, 0
+        done, settled, layout = 0, 0, self._plan.layout
+        traits = layout.arrays["theta"] - layout.latent_start
         while done < iterations:
             early = done < iterations / 3
             count = min(_SWEEPS_BETWEEN_TUNINGS[not early], iterations - done)
+            record = self._record(count)._replace(sums=np.zeros_like(self._sums))
             for part in self._parts(count):
-                sweeps(
-                    self.state, self._record(0), part, early and done < _CLIMBING_SWEEPS, self._rng
-                )
+                sweeps(self.state, record, part, early and done < _CLIMBING_SWEEPS, self._rng)
             done, settled = done + count, settled + (not early)
             # Early states are soon forgotten, and later ones count alike.
-            tuner.tune(count, 1 / (2 + settled))
+            tuner.tune(count, weight := 1 / (2 + settled))
+            tuner.place_stand_in(record.sums[:, traits] / count, weight)
+            if settled == 1:
+                tuner.choose_scales()
         self.state.tally[:] = 0
         self._seconds += time.thread_time() - started
         return {"deviance_error": self._deviance_error()}

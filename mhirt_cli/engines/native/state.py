@@ -58,8 +58,8 @@ class Persons(NamedTuple):
     pull: Floats
     """exp(pull * theta - curvature * theta^2 / 2) stands in for the likelihood."""
     anchor: Floats
-    offset: Floats
-    """`pull` is this plus the gradient at `anchor`, so that the stand-in follows the items."""
+    spread: Floats
+    """The usual place of each trait, and its SD. The stand-in is fitted to the two sides of it."""
     valley: Floats
     """NaN, but for a trait that is to be mirrored about it now and then."""
     torn_traits: Ints

@@ -36,10 +36,7 @@ class Record(NamedTuple):
 def sweeps(
     state: State, record: Record, count: int, climbing: bool, rng: np.random.Generator
 ) -> None:
-    """Records each sweep if `record` has rows for them.
-
-    This is one function because numba optimises a callee again at every level above it.
-    """
+    """This is one function because numba optimises a callee again at every level above it."""
     machine, own, within, matrices = state.machine, state.persons, state.within, state.matrices
     effects, levels, (traits, people) = state.effects, state.levels, own.theta.shape
     structure.refresh_within(machine, within, people, matrices[0])
@@ -66,22 +63,21 @@ def sweeps(
             for level in range(0 if len(levels.clusters) else -1, len(levels.clusters)):
                 frame.shift(state, level, rng)
 
+        persons.fit_stand_in(machine, own)
         persons.update(machine, own, within, rng)
         if len(own.torn_traits):
             persons.mirror(machine, own, within, rng)
         if len(within.addresses) or len(effects.design) or len(levels.clusters):
-            transport.fit_stand_in(machine, own)
             transport.update(state, rng)
 
-        if len(record.deviance):
-            if len(own.upper):
-                persons.draw_upper(own, within, matrices[0], rng)
-            record.deviance[row] = -2 * vm.total(own.likelihood, people)
-            run(machine, record.program)
-            vm.copy(record.parameters[row], machine.memory, record.latent_start)
-            latent, size = machine.memory[record.latent_start :], record.sums.shape[1]
-            vm.add_scaled(record.sums[0], 1.0, latent, size)
-            vm.add_product(record.sums[1], 1.0, latent, latent, size)
+        if len(own.upper):
+            persons.draw_upper(own, within, matrices[0], rng)
+        record.deviance[row] = -2 * vm.total(own.likelihood, people)
+        run(machine, record.program)
+        vm.copy(record.parameters[row], machine.memory, record.latent_start)
+        latent, size = machine.memory[record.latent_start :], record.sums.shape[1]
+        vm.add_scaled(record.sums[0], 1.0, latent, size)
+        vm.add_product(record.sums[1], 1.0, latent, latent, size)
 
 
 @entry

@@ -1,12 +1,14 @@
 """Fitting the proposals to the posterior, between sweeps of the warm-up and never after it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from mhirt_cli.arrays import Floats
+from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native.moves.blocks import GRADIENT, POSITION
 from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED
-from mhirt_cli.engines.native.state import State
-from mhirt_cli.engines.native.sweep import probe, probe_frame, run_program
+from mhirt_cli.engines.native.state import PLAIN, State
+from mhirt_cli.engines.native.sweep import probe, probe_frame
 
 _NUDGE = 1e-4
 _WANTED_ACCEPTANCE = 0.83
@@ -15,6 +17,7 @@ _LEAST_CURVATURE = 0.05
 _TURN = 2.0
 """How far a trajectory goes round a Gaussian's ellipse, in radians."""
 _MOST_STEPS = 10
+_NARROW_LOG_SD = 0.25
 
 
 class Tuner:
@@ -26,7 +29,8 @@ class Tuner:
         for program, first, _ in state.blocks.updates:
             owners = state.machine.phases[slice(*state.machine.programs[program, :2]), 3]
             self._apart[first + owners[owners >= 0]] = True
-        self._bend = np.zeros_like(state.persons.theta)
+        anchor, spread = state.persons.anchor, state.persons.spread
+        self._moments = np.array([anchor, anchor**2 + spread**2])
 
     def tune(self, sweeps: int, weight: float) -> None:
         """After this many sweeps. `weight` is that of the present state in all averages."""
@@ -44,7 +48,6 @@ class Tuner:
             state.blocks.steps[:] = np.where(self._apart, np.clip(_TURN / angle, 1, _MOST_STEPS), 1)
         self._curvatures += weight * (self._block_curvatures() - self._curvatures)
         self._factor_blocks()
-        self._tune_persons(weight)
         if state.frame.rescales:
             state.frame.tilt[:] += weight * (self._tilt() - state.frame.tilt)
 
@@ -69,39 +72,41 @@ class Tuner:
         return np.where(np.isfinite(found), found, self._curvatures)
 
     def _factor_blocks(self) -> None:
+        for size, _, entries in self._by_size():
+            root = np.linalg.cholesky(self._positive(entries, size)).reshape(entries.shape)
+            root[:, :: size + 1] **= -1
+            self._state.blocks.root[entries] = root
+
+    def _by_size(self) -> Iterator[tuple[int, Ints, Ints]]:
+        """The cells and the matrix entries of all blocks of each size, a row for each block."""
         blocks = self._state.blocks
         sizes = np.diff(blocks.first_cell)
-        for size in np.unique(sizes):
-            entries = blocks.first_entry[:-1][sizes == size, None] + np.arange(size**2)
-            matrices = self._curvatures[entries].reshape(-1, size, size)
-            values, axes = np.linalg.eigh((matrices + matrices.mT) / 2)
-            values = np.maximum(np.abs(values), _LEAST_CURVATURE)
-            root = np.linalg.cholesky((axes * values[:, None]) @ axes.mT).reshape(len(values), -1)
-            root[:, :: size + 1] **= -1
-            blocks.root[entries] = root
+        for size in np.unique(sizes).tolist():
+            own = np.flatnonzero(sizes == size)[:, None]
+            cells, entries = blocks.first_cell[own], blocks.first_entry[own]
+            yield size, cells + np.arange(size), entries + np.arange(size**2)
 
-    def _tune_persons(self, weight: float) -> None:
-        """The stand-in is the Gaussian whose gradient is, on average, the likelihood's."""
+    def _positive(self, entries: Ints, size: int) -> Floats:
+        matrices = self._curvatures[entries].reshape(-1, size, size)
+        values, axes = np.linalg.eigh((matrices + matrices.mT) / 2)
+        return (axes * np.maximum(np.abs(values), _LEAST_CURVATURE)[:, None]) @ axes.mT
+
+    def choose_scales(self) -> None:
+        """A slope that its responses determine well is nearer to Gaussian than its logarithm."""
+        blocks = self._state.blocks
+        for size, cells, entries in self._by_size():
+            variance = np.linalg.inv(self._positive(entries, size)).diagonal(axis1=1, axis2=2)
+            narrow = cells[variance < _NARROW_LOG_SD**2]
+            blocks.transform[np.intersect1d(narrow, blocks.slope)] = PLAIN
+        self._curvatures = self._block_curvatures()
+        self._factor_blocks()
+
+    def place_stand_in(self, moments: Floats, weight: float) -> None:
+        """`moments` holds the traits' mean and mean square over the latest sweeps."""
         persons = self._state.persons
-        theta = persons.theta.copy()
-        gradient, curvature = self._gradient_at(theta), np.zeros_like(theta)
-        for v, nudge in enumerate(_NUDGE * np.eye(len(theta))):
-            curvature[v] = (gradient[v] - self._gradient_at(theta + nudge[:, None])[v]) / _NUDGE
-        persons.curvature[:] += weight * (np.maximum(curvature, 0) - persons.curvature)
-        persons.anchor[:] += weight * (theta - persons.anchor)
-        # What the gradient here has beyond a straight line through the anchor.
-        bend = gradient - self._gradient_at(persons.anchor)
-        bend += persons.curvature * (theta - persons.anchor)
-        self._bend += weight * (bend - self._bend)
-        persons.offset[:] = self._bend + persons.curvature * persons.anchor
-        persons.theta[:] = theta
-
-    def _gradient_at(self, theta: Floats) -> Floats:
-        machine, persons = self._state.machine, self._state.persons
-        persons.theta[:] = theta
-        run_program(machine, persons.with_gradient)
-        gradient = machine.gradient[persons.address :][: theta.size].reshape(theta.shape)
-        return np.nan_to_num(gradient, posinf=0, neginf=0)
+        self._moments += weight * (moments - self._moments)
+        persons.anchor[:] = self._moments[0]
+        persons.spread[:] = np.sqrt(np.maximum(self._moments[1] - self._moments[0] ** 2, 1e-6))
 
     def _tilt(self) -> Floats:
         traits = len(self._state.frame.tilt)

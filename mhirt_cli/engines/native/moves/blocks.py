@@ -100,19 +100,20 @@ def look(machine: Machine, blocks: Blocks, which: int) -> None:
         low, high = blocks.first_cell[block], blocks.first_cell[block + 1]
         jacobian = 1.0
         for cell in range(low, high):
-            x, slope = memory[blocks.address[cell]], machine.gradient[blocks.address[cell]]
-            if blocks.transform[cell] == LOG:
-                position[cell], gradient[cell] = math.log(x), slope * x + 1
-                jacobian *= x
-            else:
-                position[cell], gradient[cell] = x, slope
+            position[cell] = memory[blocks.address[cell]]
+            gradient[cell] = machine.gradient[blocks.address[cell]]
         for cell in range(low, high):
             partner = blocks.slope[cell]
             if partner >= 0:
-                scale = memory[blocks.address[partner]]
-                gradient[partner] -= gradient[cell] * position[cell] + 1
+                scale = position[partner]
+                gradient[partner] -= (gradient[cell] * position[cell] + 1) / scale
                 position[cell], gradient[cell] = position[cell] * scale, gradient[cell] / scale
                 jacobian /= scale
+        for cell in range(low, high):
+            if blocks.transform[cell] == LOG:
+                jacobian *= position[cell]
+                gradient[cell] = gradient[cell] * position[cell] + 1
+                position[cell] = math.log(position[cell])
         log_jacobian = 0.0 if jacobian == 1 else math.log(jacobian)
         blocks.work[DENSITY, block] = machine.density[block - first] + log_jacobian
 
@@ -122,12 +123,15 @@ def place(machine: Machine, blocks: Blocks, low: int, high: int) -> None:
     """Sets these cells of the state from their positions."""
     position = blocks.work[POSITION]
     for cell in range(low, high):
-        x = position[cell]
-        if blocks.transform[cell] == LOG:
-            x = math.exp(x)
-        elif blocks.slope[cell] >= 0:
-            x *= math.exp(-position[blocks.slope[cell]])
-        machine.memory[blocks.address[cell]] = x
+        logged = blocks.transform[cell] == LOG
+        machine.memory[blocks.address[cell]] = (
+            math.exp(position[cell]) if logged else position[cell]
+        )
+    for cell in range(low, high):
+        if blocks.slope[cell] >= 0:
+            machine.memory[blocks.address[cell]] /= machine.memory[
+                blocks.address[blocks.slope[cell]]
+            ]
 
 
 @kernel

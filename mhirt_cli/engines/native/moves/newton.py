@@ -19,7 +19,9 @@ _LARGEST_PULL = 6.0
 @kernel
 def this_reach(rng: np.random.Generator) -> float:
     """A factor on the reach. A short step now and then escapes from sharper curves."""
-    return 1.0 if rng.random() > _CAUTIOUS_SHARE else 0.3 * rng.random() ** 2 + 0.002
+    if rng.random() < _CAUTIOUS_SHARE:
+        return 0.3 * rng.random() ** 2 + 0.002
+    return min(0.5 + rng.random(), 1.0)
 
 
 @inlined

@@ -13,6 +13,30 @@ WORK_BLOCKS = 7
 
 
 @kernel
+def fit_stand_in(machine: Machine, persons: Persons) -> None:
+    """Through the likelihood's gradient at two fixed points. It follows the items, but never the
+    traits or the structure, so the moves of those can treat it as a constant."""
+    (traits, count), saved, below = persons.theta.shape, persons.work[0], persons.work[1]
+    gaussian.copy_rows(saved, persons.theta, traits, count)
+    for side in range(2):
+        gaussian.copy_rows(persons.theta, persons.anchor, traits, count)
+        gaussian.add_rows(persons.theta, 2.0 * side - 1, persons.spread, traits, count)
+        run(machine, persons.with_gradient)
+        for v in range(traits):
+            here, before = machine.gradient[persons.address + v * count :], below[v]
+            if not side:
+                vm.copy(before, here, count)
+                continue
+            curvature, pull = persons.curvature[v], persons.pull[v]
+            anchor, spread = persons.anchor[v], persons.spread[v]
+            for n in range(count):
+                drop, mean = (before[n] - here[n]) / (2 * spread[n]), (before[n] + here[n]) / 2
+                curvature[n] = drop if 0 < drop < np.inf else 0.0
+                pull[n] = (mean if abs(mean) < np.inf else 0.0) + curvature[n] * anchor[n]
+    gaussian.copy_rows(persons.theta, saved, traits, count)
+
+
+@kernel
 def update(machine: Machine, persons: Persons, within: Within, rng: np.random.Generator) -> None:
     (traits, count), work, root = persons.theta.shape, persons.work, persons.root
     saved, gradient, momentum = work[0], work[1], work[2]

@@ -17,7 +17,7 @@ from mhirt_cli.engines.native.moves import dense, gaussian, structure
 from mhirt_cli.engines.native.moves.persons import residuals
 from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED, approximate_persons
 from mhirt_cli.engines.native.state import Effects, Levels, Persons, State, Within
-from mhirt_cli.engines.native.tape.machine import Machine, run
+from mhirt_cli.engines.native.tape.machine import run
 
 _STEPS_PER_LOADING, _STEPS_PER_ENTRY = 6, 2
 
@@ -65,21 +65,6 @@ def update(state: State, rng: np.random.Generator) -> None:
         vm.copy(persons.likelihood, machine.likelihood, count)
     else:
         vm.copy(backed, state.backup, len(state.backup))
-
-
-@kernel
-def fit_stand_in(machine: Machine, persons: Persons) -> None:
-    """From the items alone: it must not depend on anything that a transport moves."""
-    (traits, count), saved = persons.theta.shape, persons.work[0]
-    gaussian.copy_rows(saved, persons.theta, traits, count)
-    gaussian.copy_rows(persons.theta, persons.anchor, traits, count)
-    run(machine, persons.with_gradient)
-    gaussian.copy_rows(persons.theta, saved, traits, count)
-    for v in range(traits):
-        pull, offset = persons.pull[v], persons.offset[v]
-        gradient = machine.gradient[persons.address + v * count :]
-        for n in range(count):
-            pull[n] = offset[n] + (gradient[n] if abs(gradient[n]) < np.inf else 0.0)
 
 
 @kernel
