@@ -60,7 +60,8 @@ def measure(engine: str, core: int, spec: Path, seconds: float, seed: int) -> pd
     iterations, ess = CHUNK[engine] * len(chunks), table["ess_bulk"]
     print(
         f"  {engine:7}{iterations:>7} iterations, {1000 * used / iterations:6.2f} ms each, "
-        f"ESS {ess.min():6.0f} ({ess.idxmin()}), {ess.min() / used:.2f} a second",
+        f"ESS {ess.min():6.0f} ({ess.idxmin()}), {ess.min() / used:.2f} a second; "
+        f"tail ESS {table['ess_tail'].min() / used:.2f} a second",
         flush=True,
     )
     return table.assign(speed=ess / used)

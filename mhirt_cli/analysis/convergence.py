@@ -13,6 +13,8 @@ from mhirt_cli.arrays import Bools, Floats
 from mhirt_cli.model.parameters import Parameter
 from mhirt_cli.spec.schema import Sampling
 
+_LAGGARDS = 10
+
 
 @dataclass(frozen=True)
 class Convergence:
@@ -22,6 +24,8 @@ class Convergence:
     ess_of: str
     rhat_target: float
     ess_target: int
+    laggards: frozenset[str] = frozenset()
+    """The parameters with the worst of each."""
 
     @property
     def converged(self) -> bool:
@@ -46,6 +50,7 @@ def assess(parameters: list[Parameter], targets: Sampling) -> Convergence:
         names[fewest],
         targets.rhat,
         targets.ess,
+        frozenset(names[k] for order in (-rhat, ess) for k in order.argsort()[:_LAGGARDS]),
     )
 
 

@@ -45,6 +45,7 @@ def _sample(model: Model, engine: Engine, settings: Sampling, progress: Progress
 
     length = settings.iterations or min(_FIRST_CHECK, limit)
     traces: Values = {}
+    laggards: frozenset[str] = frozenset()
     with engine.open(kept, progress.advance) as pool:
         expect(length, "warming up")
         facts = pool.ask("warm_up", settings.burn_in)
@@ -54,7 +55,12 @@ def _sample(model: Model, engine: Engine, settings: Sampling, progress: Progress
             traces = _extended(traces, pool.ask("sample", length - done))
             if length == limit:
                 break
-            convergence = assess(reported_parameters(model, traces), settings)
+            parameters = reported_parameters(model, traces)
+            # Checking all can take longer than sampling, and is needless while these few fail.
+            few = [parameter for parameter in parameters if parameter.name in laggards]
+            if not few or (convergence := assess(few, settings)).converged:
+                convergence = assess(parameters, settings)
+                laggards = convergence.laggards
             if convergence.converged:
                 break
             needed = _draws_needed(length, convergence)

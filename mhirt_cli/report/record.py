@@ -16,7 +16,7 @@ def fit_record(results: Results, seconds: dict[str, float]) -> dict[str, object]
     return {
         "converged": results.convergence.converged,
         "format": FORMAT,
-        "convergence": asdict(results.convergence),
+        "convergence": {k: v for k, v in vars(results.convergence).items() if k != "laggards"},
         "mpsrf": results.mpsrf,
         "dic": results.dic and asdict(results.dic),
         "ppmc": [asdict(check) | {"misfit": check.misfit} for check in results.checks],

@@ -1,6 +1,7 @@
 """Simulation-based calibration (Talts et al., 2018), and the structure in its general form."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mhirt_cli.engines.jags.console import JagsConsole
@@ -11,6 +12,7 @@ from mhirt_cli.model.load import load_model
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.simulate.draw import simulate
 from mhirt_cli.spec.loader import load_spec
+from tests import simulation
 from tests.engines.agreement import LIMIT, largest_z_of_rows, native_chain, tiny_model
 
 pytestmark = pytest.mark.slow
@@ -116,3 +118,25 @@ def test_two_levels_and_a_random_slope_against_jags(model_of, monkeypatch):
     traces = console.trace(names, 150_000)
     theirs = np.vstack([traces[name].reshape(-1, 150_000)[:, ::10] for name in names])
     assert largest_z_of_rows(np.array(ours).T, theirs) < LIMIT
+
+
+def test_eight_traits_of_nine_category_items_converge_on_the_truth(fit_of):
+    """The size of the paper's second example."""
+    names = "abcdefgh"
+    loadings = dict(zip(names, np.linspace(0.9, 0.55, 8), strict=True))
+    design = {"items": 5, "categories": 9, "clusters": 50, "size": 20, "variance": 0.2, "spread": 1}
+    made = simulation.simulate("gpcm", 1, loadings, **design)
+    traits = {name: {"items": f"{name.upper()}*"} for name in names}
+    fit = fit_of(
+        made.table,
+        data={"categories": "0..8"},
+        item_model="gpcm",
+        traits=traits | {"overall": {"governs": list(names)}},
+        clusters={"school": {"id": "school"}},
+        sampling={"engine": "native"},
+    )
+    print(fit.record["convergence"], fit.record["iterations"], fit.record["timings"])
+    assert fit.status == 0
+    table = fit.estimates.join(pd.Series(made.truth, name="truth"), how="inner")
+    assert len(table) == 8 + 36 + 40 * 9
+    assert ((table["median"] - table["truth"]).abs() < LIMIT * table["sd"]).all()

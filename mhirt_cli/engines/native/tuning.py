@@ -11,10 +11,10 @@ from mhirt_cli.engines.native.state import PLAIN, State
 from mhirt_cli.engines.native.sweep import probe, probe_frame
 
 _NUDGE = 1e-4
-_WANTED_ACCEPTANCE = 0.83
-_LONGEST_REACH = 1.5
+_WANTED_ACCEPTANCE = 0.78
+_LONGEST_REACH = 1.85
 _LEAST_CURVATURE = 0.05
-_TURN = 2.0
+_TURN = 2.3
 """How far a trajectory goes round a Gaussian's ellipse, in radians."""
 _MOST_STEPS = 10
 _NARROW_LOG_SD = 0.25
