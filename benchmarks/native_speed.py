@@ -38,7 +38,9 @@ def prepare(engine: str, model: Model, rng: np.random.Generator) -> Sampler:
         from benchmarks.nuts import sampler
 
         # Centred cluster effects mix better where the clusters differ a good deal.
-        return sampler(model, model.moments.between.diagonal().mean() > 0.5, WARM_UP[engine], rng)
+        return sampler(
+            model, bool(model.moments.between.diagonal().mean() > 0.5), WARM_UP[engine], rng
+        )
     from mhirt_cli.engines.native.chain import NativeChain
     from mhirt_cli.engines.native.plan import Plan
 

@@ -151,7 +151,8 @@ def sampler(
 
 def _booklets(scores: Any) -> tuple[Any, list[tuple[slice, Any, Any]]]:
     """An order of the persons, and dense blocks of items by persons, with -1 in any gap."""
-    answered, left, order, booklets = scores >= 0, np.arange(len(scores)), [], []
+    answered, left, booklets = scores >= 0, np.arange(len(scores)), []
+    order: list[int] = []
     while len(left):
         fullest = answered[left[answered[left].sum(axis=1).argmax()]]
         inside = ~(answered[left] & ~fullest).any(axis=1)

@@ -79,7 +79,10 @@ def fit(
         typer.Option(metavar="DIR", help="A new or empty run folder; by default under runs/."),
     ] = None,
     engine: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Replaces sampling.engine: jags or native.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Replaces sampling.engine: jags, or native (far faster)."
+        ),
     ] = None,
     seed: Annotated[
         int | None,

@@ -59,14 +59,15 @@ def predictive_checks(
             residuals = (posterior["theta1"] - expected, traits - expected)
             distances.append([correlation_distance(r, loadings) for r in residuals])
 
-    raw = np.array([responses.totals(responses.score).astype(np.int32), *replicates])
+    raw = np.array([_compact(responses.totals(responses.score)), *replicates])
     reference = np.array(references)
     usual = responses.totals(responses.item_means(responses.score)[responses.item])
     spreads, shapes = [], []
     for v, trait in enumerate(model.dataset.traits):
         took = responses.answered[:, v] > 0
         if clusters:
-            per_item = (raw[:, took, v] - usual[took, v]) / responses.answered[took, v]
+            per_item = raw[:, took, v] - usual[took, v]
+            per_item /= responses.answered[took, v]
             spread = group_mean_sd(per_item, clusters.of_person[took])
             spreads.append(_check("group_mean_sd", trait, spread[:1], spread[1:]))
         chi = score_chi_squares(
@@ -96,12 +97,17 @@ def _replicate(
     wanted = program.needs(model.evaluator.outcomes, kept) & {*program.unknowns}
     values = program.evaluate(kept, ["theta1", *wanted], rng)
     if faster and (totals := faster(values, rng)) is not None:
-        return values["theta1"], totals.astype(np.int32)
+        return values["theta1"], _compact(totals)
     table = model.evaluator.probabilities(values)
     if not table.min() >= 0 and (problem := invalid_probabilities(model, table)):
         raise Unsupported(f"In a replicate, {problem}")
     scores = draw_categories(table, rng)
-    return values["theta1"], model.responses.totals(scores).astype(np.int32)
+    return values["theta1"], _compact(model.responses.totals(scores))
+
+
+def _compact(raw_scores: Floats) -> Ints:
+    """Hundreds of replicates of every person are kept."""
+    return raw_scores.astype(np.min_scalar_type(int(raw_scores.max())))
 
 
 def group_mean_sd(scores: Floats, cluster: Ints) -> Floats:

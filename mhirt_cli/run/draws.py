@@ -85,11 +85,13 @@ class Draws:
         moments = {
             n: RunningMoments.pooled([c.moments[n] for c in chains]) for n in chains[0].moments
         }
-        thinned = {
-            name: np.array([[draw[name] for draw in chain.thinned.values()] for chain in chains])
-            for name in chains[0].thinned[0]
-        }
-        return cls(traces, moments, thinned, np.array(list(chains[0].thinned)), engine)
+        at, thinned = list(chains[0].thinned), {}
+        for name in chains[0].names:
+            thinned[name] = np.empty((len(chains), len(at), *chains[0].thinned[0][name].shape))
+            for c, k in np.ndindex(len(chains), len(at)):
+                # Moved and not copied, since these are the largest arrays of a big run.
+                thinned[name][c, k] = chains[c].thinned[at[k]].pop(name)
+        return cls(traces, moments, thinned, np.array(at), engine)
 
     def joint(self) -> list[Values]:
         """Each thinned draw together with the parameters that it was drawn with."""

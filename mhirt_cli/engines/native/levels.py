@@ -70,7 +70,7 @@ def level_state(
         if half_t
         else np.full(mixing.shape, wishart and wishart.scale),
         mixing=mixing,
-        df=traits * regressors + (half_t.df - 1.0 if half_t else 0.0),
+        df=traits * regressors.astype(np.float64) + (half_t.df - 1 if half_t else 0),
         half_t_df=float(half_t.df if half_t else 0),
         half_t_rate=float(half_t.scale**-2 if half_t else 0),
         steps=walk_steps((count, size * (size + 1) // 2), max(clusters, 1) ** -0.5),

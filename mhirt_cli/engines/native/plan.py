@@ -129,6 +129,7 @@ class Plan:
             without_gradient=self._by_person[1],
             density=np.zeros(count),
             likelihood=np.zeros(count),
+            usual_curvature=np.zeros_like(theta),
             curvature=np.zeros_like(theta),
             pull=np.zeros_like(theta),
             anchor=theta.copy(),
@@ -150,6 +151,8 @@ class Plan:
             precision=precision,
             scatter=np.zeros_like(precision),
             steps=walk_steps((2, len(self._within_cells)), len(self.layout.rank) ** -0.5),
+            tilt=np.zeros(len(self._within_cells)),
+            trials=np.zeros((len(self._within_cells), len(self._within_cells) + 1)),
         )
 
     def _effects(self, memory: Floats) -> state.Effects:

@@ -54,6 +54,8 @@ class Persons(NamedTuple):
     density: Floats
     likelihood: Floats
     """Those programs' results at the current state, from the person move until the sweep ends."""
+    usual_curvature: Floats
+    """Of the likelihood, for proposals."""
     curvature: Floats
     pull: Floats
     """exp(pull * theta - curvature * theta^2 / 2) stands in for the likelihood."""
@@ -82,6 +84,11 @@ class Within(NamedTuple):
     scatter: Floats
     steps: Floats
     """Rows: given the traits, and in the transport. The last axis is step size, tried, accepted."""
+    tilt: Floats
+    """A linear term in the transport's walk. It makes up for the stand-in's bias, which would
+    otherwise grow against the posterior's width as the root of the sample size."""
+    trials: Floats
+    """Sums of products of the walk's changes, and in the last column the log ratios they met."""
 
 
 class Effects(NamedTuple):

@@ -15,9 +15,11 @@ from mhirt_cli.engines.native.moves import (
     structure,
     transport,
 )
-from mhirt_cli.engines.native.state import Blocks, State
+from mhirt_cli.engines.native.state import Blocks, Persons, State
 from mhirt_cli.engines.native.tape.machine import Machine, run
 
+ROUNDS = 2
+"""Of items and persons in a sweep. Steep items mix more slowly than what a transport moves."""
 _CHEAP_STEPS_PER_PARAMETER = 2
 
 
@@ -42,32 +44,33 @@ def sweeps(
     structure.refresh_within(machine, within, people, matrices[0])
     structure.predict(own, effects, levels)
     for row in range(count):
-        for which in range(len(state.blocks.updates)):
-            blocks.update(machine, state.blocks, which, climbing, rng)
-        hyperparameters.update(machine, state.blocks, rng)
+        for _ in range(ROUNDS):
+            for which in range(len(state.blocks.updates)):
+                blocks.update(machine, state.blocks, which, climbing, rng)
+            hyperparameters.update(machine, state.blocks, rng)
 
-        for level in range(len(levels.clusters)):
-            structure.draw_cluster_effects(own, within, levels, level, rng)
-            structure.trade_effects(effects, levels, level, matrices, rng)
-            structure.draw_covariance(
-                levels, level, traits * levels.regressors[level], matrices, rng
-            )
-        if len(effects.design):
-            structure.draw_effects(own, within, effects, matrices, rng)
-        structure.measure_scatter(own, within)
-        steps = _CHEAP_STEPS_PER_PARAMETER * len(within.addresses)
-        structure.walk_within(machine, own, within, steps, np.bool_(False), matrices[0], rng)
-        if state.frame.rescales:
-            frame.rescale(state, rng)
-        if state.frame.shifts:
-            for level in range(0 if len(levels.clusters) else -1, len(levels.clusters)):
-                frame.shift(state, level, rng)
+            for level in range(len(levels.clusters)):
+                structure.draw_cluster_effects(own, within, levels, level, rng)
+                structure.trade_effects(effects, levels, level, matrices, rng)
+                structure.draw_covariance(
+                    levels, level, traits * levels.regressors[level], matrices, rng
+                )
+            if len(effects.design):
+                structure.draw_effects(own, within, effects, matrices, rng)
+            structure.measure_scatter(own, within)
+            steps = _CHEAP_STEPS_PER_PARAMETER * len(within.addresses)
+            structure.walk_within(machine, own, within, steps, np.bool_(False), matrices[0], rng)
+            if state.frame.rescales:
+                frame.rescale(state, rng)
+            if state.frame.shifts:
+                for level in range(0 if len(levels.clusters) else -1, len(levels.clusters)):
+                    frame.shift(state, level, rng)
 
-        persons.fit_stand_in(machine, own)
-        persons.update(machine, own, within, rng)
+            persons.update(machine, own, within, rng)
         if len(own.torn_traits):
             persons.mirror(machine, own, within, rng)
         if len(within.addresses) or len(effects.design) or len(levels.clusters):
+            persons.fit_stand_in(machine, own)
             transport.update(state, rng)
 
         if len(own.upper):
@@ -92,6 +95,11 @@ def probe(machine: Machine, own: Blocks, which: int, moved: bool) -> None:
         low, high = own.first_cell[own.updates[which, 1]], own.first_cell[own.updates[which, 2]]
         blocks.place(machine, own, low, high)
     blocks.look(machine, own, which)
+
+
+@entry
+def probe_persons(machine: Machine, own: Persons) -> None:
+    persons.fit_stand_in(machine, own)
 
 
 @entry

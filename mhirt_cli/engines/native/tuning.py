@@ -8,7 +8,7 @@ from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native.moves.blocks import GRADIENT, POSITION
 from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED
 from mhirt_cli.engines.native.state import PLAIN, State
-from mhirt_cli.engines.native.sweep import probe, probe_frame
+from mhirt_cli.engines.native.sweep import ROUNDS, probe, probe_frame, probe_persons
 
 _NUDGE = 1e-4
 _WANTED_ACCEPTANCE = 0.78
@@ -24,6 +24,7 @@ class Tuner:
     def __init__(self, state: State) -> None:
         self._state = state
         self._curvatures = np.zeros_like(state.blocks.root)
+        self._trials = np.zeros_like(state.within.trials)
         self._apart = np.zeros(len(state.blocks.reach), dtype=bool)
         """The blocks whose further steps cost only their own responses."""
         for program, first, _ in state.blocks.updates:
@@ -37,7 +38,9 @@ class Tuner:
         state = self._state
         if sweeps:
             for reach, accepted in ((s.reach, s.accepted) for s in (state.blocks, state.persons)):
-                reach *= np.exp(2 * weight**0.5 * (accepted / sweeps - _WANTED_ACCEPTANCE))
+                reach *= np.exp(
+                    2 * weight**0.5 * (accepted / (ROUNDS * sweeps) - _WANTED_ACCEPTANCE)
+                )
                 np.clip(reach, 1e-4, _LONGEST_REACH, out=reach)
                 accepted[:] = 0
             for steps in (state.within.steps, state.levels.steps):
@@ -46,10 +49,23 @@ class Tuner:
                 steps[..., [TRIED, ACCEPTED]] = 0
             angle = np.arccos(1 - state.blocks.reach)
             state.blocks.steps[:] = np.where(self._apart, np.clip(_TURN / angle, 1, _MOST_STEPS), 1)
+            self._tune_walk(weight)
         self._curvatures += weight * (self._block_curvatures() - self._curvatures)
         self._factor_blocks()
+        probe_persons(state.machine, state.persons)
+        usual = state.persons.usual_curvature
+        usual += weight * (state.persons.curvature - usual)
         if state.frame.rescales:
             state.frame.tilt[:] += weight * (self._tilt() - state.frame.tilt)
+
+    def _tune_walk(self, weight: float) -> None:
+        """Regresses the transports' log ratios on their changes, shrinking while they are few."""
+        within = self._state.within
+        self._trials += weight * (within.trials - self._trials)
+        within.trials[:] = 0
+        products = self._trials[:, :-1]
+        ridge = np.diag(products.diagonal() * weight * len(products) / 5 + 1e-12)
+        within.tilt[:] = np.linalg.solve(products + ridge, self._trials[:, -1])
 
     def _block_curvatures(self) -> Floats:
         """By differences of the gradient, one cell of every block at a time."""

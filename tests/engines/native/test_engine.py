@@ -95,7 +95,10 @@ def test_long_tests_extreme_scores_and_steep_slopes_neither_underflow_nor_stick(
     assert chain.warm_up(150)["deviance_error"] < 1e-6
     chain.sample(200)
     assert chain.state.persons.likelihood.min() < -1000
-    assert min(chain.state.persons.accepted.min(), chain.state.blocks.accepted.min()) > 0.3 * 200
+    assert (
+        min(chain.state.persons.accepted.min(), chain.state.blocks.accepted.min())
+        > 0.3 * 200 * sweep.ROUNDS
+    )
     theta = chain.finish()[0].moments["theta1"].mean[:, 0]
     assert (theta.argmax(), theta.argmin()) == (0, 1)
 

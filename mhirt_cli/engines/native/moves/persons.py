@@ -15,7 +15,7 @@ WORK_BLOCKS = 7
 @kernel
 def fit_stand_in(machine: Machine, persons: Persons) -> None:
     """Through the likelihood's gradient at two fixed points. It follows the items, but never the
-    traits or the structure, so the moves of those can treat it as a constant."""
+    traits or the structure, so a transport can treat it as a constant."""
     (traits, count), saved, below = persons.theta.shape, persons.work[0], persons.work[1]
     gaussian.copy_rows(saved, persons.theta, traits, count)
     for side in range(2):
@@ -41,7 +41,7 @@ def update(machine: Machine, persons: Persons, within: Within, rng: np.random.Ge
     (traits, count), work, root = persons.theta.shape, persons.work, persons.root
     saved, gradient, momentum = work[0], work[1], work[2]
     kick, ratio, drift = work[3, 0], work[4, 0], work[5, 0]
-    gaussian.factor(within.precision, persons.curvature, True, root, traits, count)
+    gaussian.factor(within.precision, persons.usual_curvature, True, root, traits, count)
     gaussian.copy_rows(saved, persons.theta, traits, count)
     gaussian.draw_standard(momentum, traits, count, rng)
     vm.fill(ratio, 0.0, count)

@@ -204,7 +204,7 @@ def refresh_within(machine: Machine, within: Within, count: int, root: Floats) -
 
 @kernel
 def walk_within(
-    machine: Machine, persons: Persons, within: Within, steps: int, stand_in: bool, root: Floats,
+    machine: Machine, persons: Persons, within: Within, steps: int, stand_in: np.bool_, root: Floats,
     rng: np.random.Generator,
 ) -> None:  # fmt: skip
     """Random-walk steps in loadings or correlations, picked at random so that the whole walk is
@@ -217,7 +217,8 @@ def walk_within(
         memory[within.addresses[k]] += tuning[k, STEP] * rng.standard_normal()
         proposed = _within_density(machine, persons, within, stand_in, root)
         tuning[k, TRIED] += 1
-        if dense.accepts(proposed - current, rng):
+        tilt = within.tilt[k] * (memory[within.addresses[k]] - saved) if stand_in else 0.0
+        if dense.accepts(proposed - current + tilt, rng):
             current = proposed
             tuning[k, ACCEPTED] += 1
         else:
@@ -227,7 +228,7 @@ def walk_within(
 
 @kernel
 def _within_density(
-    machine: Machine, persons: Persons, within: Within, stand_in: bool, root: Floats
+    machine: Machine, persons: Persons, within: Within, stand_in: np.bool_, root: Floats
 ) -> float:
     traits, count = persons.theta.shape
     density = refresh_within(machine, within, count, root)

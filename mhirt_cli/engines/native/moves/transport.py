@@ -58,6 +58,7 @@ def update(state: State, rng: np.random.Generator) -> None:
     gaussian.add_rows(persons.theta, 1.0, place, traits, count)
     run(machine, persons.without_gradient)
     ratio += vm.total(machine.density, count) - _stand_in(persons)
+    ratio = _untilted(within, ratio, backed, state.backup, state.backup_start)
     state.tally[0] += 1
     if dense.accepts(ratio, rng):
         state.tally[1] += 1
@@ -65,6 +66,21 @@ def update(state: State, rng: np.random.Generator) -> None:
         vm.copy(persons.likelihood, machine.likelihood, count)
     else:
         vm.copy(backed, state.backup, len(state.backup))
+
+
+@kernel
+def _untilted(within: Within, ratio: float, now: Floats, before: Floats, start: int) -> float:
+    """Takes the walk's tilt out of the log ratio again, and notes the trial for tuning it."""
+    size, tilt = len(within.addresses), 0.0
+    for i in range(size):
+        change = now[within.addresses[i] - start] - before[within.addresses[i] - start]
+        tilt += within.tilt[i] * change
+        if abs(ratio) < np.inf:
+            within.trials[i, size] += change * ratio
+            for j in range(size):
+                other = within.addresses[j] - start
+                within.trials[i, j] += change * (now[other] - before[other])
+    return ratio - tilt
 
 
 @kernel

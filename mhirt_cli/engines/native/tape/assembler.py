@@ -123,18 +123,22 @@ class Assembler:
         memory = raw[-raw.ctypes.data // 8 % _LINE :]
         for address, value in self._constants.items():
             memory[address : address + np.size(value)] = value
+        tiles, segments, scattered = self._streams.tables()
         return Machine(
-            memory,
-            *(np.array(rows, dtype=np.intp) for rows in (self._code, self._phases, self._programs)),
-            *self._streams.tables(),
-            self._small[0],
-            memory[self._gradient :][: self._state_size],
-            *(
-                memory[at:][: self._width]
-                for at in (self._density, self._likelihood, self._product)
-            ),
-            self._likelihood - self._product,
-            np.zeros(self._width + 1, dtype=bool),
+            memory=memory,
+            code=np.array(self._code, dtype=np.intp),
+            phases=np.array(self._phases, dtype=np.intp),
+            programs=np.array(self._programs, dtype=np.intp),
+            tiles=tiles,
+            segments=segments,
+            scattered=scattered,
+            small_data=self._small[0],
+            gradient=memory[self._gradient :][: self._state_size],
+            density=memory[self._density :][: self._width],
+            likelihood=memory[self._likelihood :][: self._width],
+            product=memory[self._product :][: self._width],
+            product_to_likelihood=self._likelihood - self._product,
+            resting=np.zeros(self._width + 1, dtype=bool),
         )
 
     def _added(self, factor: Factor, blocks: Ints) -> Output:
@@ -163,8 +167,8 @@ class Assembler:
         groups: dict[tuple[float, Op | None], list[Node | Output]] = {}
         for node in nodes:
             depth[node] = 1 + max(depth.get(argument, 0) for argument in node.arguments)
-            op = Op.FUSED if node.op in (Op.AFFINE, Op.AXPY) else node.op
-            groups.setdefault((depth[node], op), []).append(node)
+            kind = Op.FUSED if node.op in (Op.AFFINE, Op.AXPY) else node.op
+            groups.setdefault((depth[node], kind), []).append(node)
         for output in outputs:
             groups.setdefault((np.inf, output.op), []).append(output)
         for (_, op), group in sorted(groups.items()):

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.arrays import Ints
 from mhirt_cli.engines.native.tape.machine import Op
 
 type Operand = Node | float
@@ -97,11 +98,11 @@ class Graph:
     def wrap(self, operand: Operand) -> Node:
         return operand if isinstance(operand, Node) else self.data(np.float64(operand), None)
 
-    def data(self, values: Floats | np.float64, run: Run | None) -> Node:
+    def data(self, values: Any, run: Run | None) -> Node:
         if values.ndim and not (values == values[0]).all():
             small = values.astype(np.int8) if np.abs(values).max() < 128 else values
-            values = small if (small == values).all() else values.astype(np.float64)  # type: ignore[assignment]
-            node = self._node(("data", run, values.dtype.char, values.tobytes()), None, (), run)
+            values = small if (small == values).all() else values.astype(np.float64)
+            node = self._node(("data", run, values.dtype.char, digest(values)), None, (), run)
             node.value = values
             return node
         number = float(values.flat[0])
@@ -112,7 +113,7 @@ class Graph:
     def cell(self, addresses: Ints, run: Run | None) -> Node:
         uniform = len(addresses) == 1 or (addresses == addresses[0]).all()
         address = int(addresses[0]) if uniform else addresses
-        key = ("cell", address) if uniform else ("cells", run, hash(addresses.tobytes()))
+        key = ("cell", address) if uniform else ("cells", run, digest(addresses))
         node = self._node(key, None, (), None if uniform else run)
         node.address = address
         return node
@@ -199,6 +200,10 @@ class Graph:
         if key not in self.nodes:
             self.nodes[key] = Node(self, op, arguments, run)
         return self.nodes[key]
+
+
+def digest(values: np.ndarray) -> bytes:
+    return sha256(np.ascontiguousarray(values).data).digest()
 
 
 def ancestors(roots: Iterable[Node]) -> list[Node]:

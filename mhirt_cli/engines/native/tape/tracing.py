@@ -9,9 +9,9 @@ import numpy as np
 from mhirt_cli.arrays import Ints
 from mhirt_cli.bugs.program import Program
 from mhirt_cli.bugs.steps import Step, blaming, operands_of
-from mhirt_cli.bugs.syntax import Draw, Expression, Unsupported, Variable, names_of
+from mhirt_cli.bugs.syntax import Call, Draw, Expression, Unsupported, Variable, names_of
 from mhirt_cli.engines.native.tape.functions import FUNCTIONS, Nodes, as_nodes, where
-from mhirt_cli.engines.native.tape.graph import Graph, Node, Run
+from mhirt_cli.engines.native.tape.graph import Graph, Node, Run, digest
 
 type Traced = Callable[[Ints, Run | None], Nodes]
 """An expression's value in some passes of its relation, which are the lanes of a run."""
@@ -29,7 +29,7 @@ class Tracer:
     def operands(self, step: Step, rows: Ints, run: Run | None) -> list[Nodes]:
         if len(rows) > 1 and (rows == rows[0]).all():
             rows, run = rows[:1], None
-        key = (id(step), run if len(rows) > 1 else None, hash(rows.tobytes()))
+        key = (id(step), run if len(rows) > 1 else None, digest(rows))
         if key not in self._values:
             if step.obstacle:
                 raise Unsupported(step.obstacle)
@@ -86,7 +86,7 @@ class Tracer:
             name = expression.name
             cells = passes.cells(expression, self._program.shapes[name])
             return _by_element(cells, lambda lanes, run: self.value(name, lanes, run))
-        assert hasattr(expression, "function")
+        assert isinstance(expression, Call)
         if not (function := FUNCTIONS.get(expression.function)):
             raise Unsupported(f"it has no {expression.function}() of an unknown")
         arguments = [self._trace(argument, step) for argument in expression.arguments]
