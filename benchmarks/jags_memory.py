@@ -26,6 +26,9 @@ class MemoryWatch:
     def expect(self, iterations: int, status: str, firm: bool) -> None:
         pass
 
+    def tell(self, note: str) -> None:
+        pass
+
     def advance(self, iterations: int) -> None:
         for chain in multiprocessing.active_children():
             self.resident = max(self.resident, _megabytes(f"/proc/{chain.pid}/status", "VmHWM"))

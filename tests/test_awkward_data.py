@@ -10,6 +10,14 @@ from tests.simulation import ORDERED, simulate
 TWO = {"a": {"items": "A*"}, "b": {"items": "B*"}}
 
 
+@pytest.fixture(params=["jags", "native"])
+def fit_of(fit_of, request):
+    def on_engine(table, sampling, **spec):
+        return fit_of(table, sampling=sampling | {"engine": request.param}, **spec)
+
+    return on_engine
+
+
 def two_traits(model, **design):
     return simulate(model, 1, {"a": 0.8, "b": 0.8}, items=4, clusters=10, **design).table
 
@@ -66,6 +74,14 @@ def test_a_cluster_of_one_and_a_cluster_that_skipped_a_trait(fit_of):
     effects = pd.read_csv(fit.folder / "cluster_effects.csv")
     assert effects.shape == (11, 5)
     assert effects.notna().all(axis=None)
+
+
+def test_an_item_with_one_answer_and_a_person_with_none(fit_of):
+    table = two_traits("2pl")
+    table.loc[1:, "A01"] = table.loc[2, "A02":] = pd.NA
+    fit = fit_of(table, data={"categories": "0..1"}, traits=TWO, sampling=BRIEF)
+    assert pd.read_csv(fit.folder / "scores.csv").notna().all(axis=None)
+    assert len(fit.p("chi_square")) == 2
 
 
 def test_covariates_without_clusters(fit_of):

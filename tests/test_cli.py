@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from mhirt_cli.model.catalogue import item_models
-from tests.fitting import BRIEF, CONFIGS, mhirt, run_fit
+from tests.fitting import BRIEF, example, mhirt, run_fit
 from tests.simulation import probabilities, simulate
 
 SCHOOLS = {"school": {"id": "school"}}
@@ -129,8 +129,10 @@ def test_the_saved_model_runs_in_plain_jags(fit_of, table, item_model):
     assert "loading[2]" in (fit.folder / "jags/CODAindex.txt").read_text()
 
 
-def test_ctrl_c_ends_the_run_and_frees_its_folder(tmp_path):
-    command = [sys.executable, "-m", "mhirt_cli", "fit", CONFIGS / "mhirt.yaml", "--out", tmp_path]
+@pytest.mark.parametrize("engine", ["jags", "native"])
+def test_ctrl_c_ends_the_run_and_frees_its_folder(write_spec, tmp_path, engine):
+    spec = write_spec(**example("mhirt"), sampling={"engine": engine, "iterations": 200_000})
+    command = [sys.executable, "-m", "mhirt_cli", "fit", spec, "--out", tmp_path / "run"]
     with subprocess.Popen(
         command,
         stderr=subprocess.PIPE,
@@ -141,6 +143,6 @@ def test_ctrl_c_ends_the_run_and_frees_its_folder(tmp_path):
         next(line for line in process.stderr if "iterations over all chains" in line)
         process.send_signal(signal.SIGINT)
         # The chains share this pipe, so it closes only when they too have ended.
-        assert process.stderr.read() == "Interrupted.\n"
+        assert process.stderr.read().splitlines()[-1] == "Interrupted."
     assert process.returncode == 130
-    assert not list(tmp_path.iterdir())
+    assert not list((tmp_path / "run").iterdir())

@@ -26,8 +26,12 @@ class Progress(Protocol):
 
     def advance(self, iterations: int) -> None: ...
 
+    def tell(self, note: str) -> None: ...
+
 
 def sample(model: Model, engine: Engine, settings: Sampling, progress: Progress) -> Draws:
+    for note in engine.notes:
+        progress.tell(note)
     try:
         return _sample(model, engine, settings, progress)
     except MhirtError as error:

@@ -31,6 +31,8 @@ class Engine:
     """Text for the run folder, by path."""
     explain: Callable[[MhirtError], MhirtError] = lambda error: error
     """Restates a chain's failure in the user's terms."""
+    notes: list[str] = field(default_factory=list)
+    """To say before sampling."""
     replicator: Callable[[], Replicator] | None = None
     """Makes a faster way than the evaluator's to draw responses."""
 

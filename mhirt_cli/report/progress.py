@@ -43,6 +43,9 @@ class ProgressDisplay:
     def expect(self, iterations: int, status: str, firm: bool) -> None:
         self._total, self._status, self._firm = iterations, status, firm
 
+    def tell(self, note: str) -> None:
+        self._console.print(note)
+
     def advance(self, iterations: int) -> None:
         now = time.monotonic()
         self._done += iterations
@@ -54,7 +57,7 @@ class ProgressDisplay:
             if self._advice and elapsed + seconds > _LONG_SECONDS:
                 advice, self._advice = self._advice(), None
                 if advice:
-                    self._console.print(advice)
+                    self.tell(advice)
             left = _duration(seconds)
             text += f"; {'about' if self._firm else 'at least'} {left} left"
         self._bar.update(self._task, total=self._total, completed=self._done, description=text)

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mhirt_cli.arrays import Ints
 from mhirt_cli.bugs.graph import upstream
-from mhirt_cli.bugs.syntax import Draw
+from mhirt_cli.bugs.syntax import Draw, Unsupported
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.moves.blocks import WORK_ROWS
 from mhirt_cli.engines.native.posterior import Posterior
@@ -14,6 +14,7 @@ from mhirt_cli.engines.native.state import LOG, PLAIN, Blocks
 from mhirt_cli.engines.native.tape.derivatives import Factor
 from mhirt_cli.model.build import Model
 
+_LARGEST_BLOCK = 500
 _POSITIVE = ("dchisqr", "dexp", "dgamma", "dlnorm", "dweib")
 """Proposed on the log scale. A bounded one, such as guessing, is nearer to Gaussian as it is."""
 
@@ -86,7 +87,11 @@ def _components(cells: Ints, factors: list[Factor], size: int) -> Ints:
     graph = coo_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=(size, size))
     labels = connected_components(graph, directed=False)[1]
     block_of = np.full(size, -1)
-    block_of[cells] = np.unique(labels[cells], return_inverse=True)[1]
+    _, block_of[cells], sizes = np.unique(labels[cells], return_inverse=True, return_counts=True)
+    if sizes.max() > _LARGEST_BLOCK:
+        raise Unsupported(
+            f"One formula ties {sizes.max():,} unknowns together; the limit is {_LARGEST_BLOCK}."
+        )
     return block_of
 
 

@@ -9,28 +9,30 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
-from platformdirs import user_cache_path
 
-# numba notices a change only in a function's own file, not in the files of those that it calls.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-_KEY = sha256(_SOURCES + numba.__version__.encode()).hexdigest()[:16]
-CACHE = Path(numba.config.CACHE_DIR or user_cache_path("mhirt")) / _KEY
+
+def source_key(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    return sha256(sources).hexdigest()[:16]
+
+
+KEY = source_key(Path(__file__).parent)
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    def compile_later(function: Callable[..., Any]) -> Any:
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
-        try:
-            return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-        finally:
-            numba.config.CACHE_DIR = usual
-
-    return compile_later
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)
 
 
 def entry[F: Callable[..., Any]](function: F) -> F:
-    """Called from Python, in any thread."""
+    """Called from Python, in any thread, and cached on disk."""
+    # numba notices a change only in a function's own file, not in those of the functions that it
+    # calls. It names its cache files after the function.
+    function.__qualname__ += f"_{KEY}"
     return cast(F, _compiler(cache=True, nogil=True)(function))
+
+
+def is_cached(function: Any) -> bool:
+    return any(Path(function.stats.cache_path).glob(f"*{function.__qualname__}*.nbc"))
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

@@ -7,13 +7,18 @@ import numpy as np
 
 from mhirt_cli.arrays import Values
 from mhirt_cli.bugs.syntax import Unsupported
+from mhirt_cli.engines.native.blocking import find_updates
 from mhirt_cli.engines.native.chain import NativeChain
+from mhirt_cli.engines.native.compiling import is_cached
 from mhirt_cli.engines.native.plan import Plan, trace_model
 from mhirt_cli.engines.native.replicates import Replicator
+from mhirt_cli.engines.native.sweep import sweeps
 from mhirt_cli.engines.pool import Engine, open_threads
 from mhirt_cli.errors import InputError
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import Guess
+
+_FIRST_RUN = "Compiling the native engine. This happens once, and takes about half a minute."
 
 
 def prepare_native(
@@ -29,13 +34,14 @@ def prepare_native(
     return Engine(
         partial(open_threads, chains),
         about={"name": "native", "version": numba.__version__},
+        notes=[] if is_cached(sweeps) else [_FIRST_RUN],
         replicator=partial(Replicator, model, plan.layout, plan.posterior),
     )
 
 
 def can_fit(model: Model) -> bool:
     try:
-        trace_model(model)
+        find_updates(model, *trace_model(model))
     except Unsupported:
         return False
     return True

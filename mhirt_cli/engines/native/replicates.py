@@ -28,9 +28,10 @@ class Replicator:
                 score += less(below, uniform)
             trait, person = model.responses.trait[responses], model.responses.person[responses]
             outputs.append(Output(Op.ADD_TO, score, totals[trait, layout.rank[person]], run))
-            # Counts the chances that are negative or not numbers.
+            # Counts the chances that are negative or not numbers, or that fall short of 1.
             valid = sum((less(graph.wrap(-1e-12), chance) for chance in chances), graph.zero)
-            outputs.append(Output(Op.SUM, graph.total(len(chances) - valid, run), self._faults))
+            valid += less(graph.wrap(1 - 1e-9), below + chances[-1])
+            outputs.append(Output(Op.SUM, graph.total(len(chances) + 1 - valid, run), self._faults))
         assembler = Assembler(graph, end, 1)
         self._program = assembler.program(outputs, cleared=(layout.size, self._faults + 1))
         self._machine = assembler.machine()

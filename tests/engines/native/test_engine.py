@@ -1,4 +1,6 @@
 import io
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,7 +8,7 @@ import pytest
 from rich.console import Console
 
 from mhirt_cli.engines.choice import faster_engine
-from mhirt_cli.engines.native import sweep
+from mhirt_cli.engines.native import compiling, sweep
 from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.engines.native.replicates import Replicator
 from mhirt_cli.model.catalogue import built_in_text
@@ -155,3 +157,12 @@ def test_a_long_jags_run_is_told_of_the_native_engine_once(
     for _ in range(9):
         display.advance(10)
     assert log.getvalue().count("--engine native") == times
+
+
+def test_a_change_in_any_kernel_s_file_changes_the_name_of_the_cache(tmp_path, model_of):
+    native_chain(model_of("A1,A2\n0,1\n1,0\n")).warm_up(1)
+    assert compiling.is_cached(sweep.sweeps)
+    copy = shutil.copytree(Path(sweep.__file__).parent, tmp_path / "native")
+    assert compiling.source_key(copy) in sweep.sweeps.__qualname__
+    (copy / "moves/dense.py").write_text((copy / "moves/dense.py").read_text() + "#")
+    assert compiling.source_key(copy) not in sweep.sweeps.__qualname__

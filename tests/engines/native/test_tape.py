@@ -57,10 +57,9 @@ def test_vector_functions_keep_their_digits_far_out(ours, theirs, values):
 def test_the_machine_s_loops_are_vectorised():
     machine.run.compile((numba.typeof(applied(functions.exp, WIDE)[1]), numba.intp))
     code = machine.run.inspect_llvm(machine.run.signatures[-1])
-    for operation in ("fdiv", "shl", "@llvm.sqrt", "fmul", "select", "fadd reassoc"):
+    # Only exp shifts bits left, and only phi takes an absolute value.
+    for operation in ("fdiv", "fmul", "fadd reassoc", "select", "shl", "llvm.sqrt", "llvm.fabs"):
         assert re.search(rf"{re.escape(operation)}.*<\d+ x (double|i64)>", code), operation
-    # exp, the sigmoid and phi each shift an exponent into place, in a vector loop of its own.
-    assert len(re.findall(r"vector\.body\w*:(?:\n  .*)*?\n  .* = shl .*<\d+ x i64>", code)) >= 3
 
 
 def assert_same_density(model):

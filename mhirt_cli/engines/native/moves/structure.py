@@ -204,11 +204,16 @@ def refresh_within(machine: Machine, within: Within, count: int, root: Floats) -
 
 @kernel
 def walk_within(
-    machine: Machine, persons: Persons, within: Within, steps: int, stand_in: np.bool_, root: Floats,
+    machine: Machine,
+    persons: Persons,
+    within: Within,
+    steps: int,
+    stand_in: np.bool_,
+    root: Floats,
     rng: np.random.Generator,
-) -> None:  # fmt: skip
+) -> None:
     """Random-walk steps in loadings or correlations, picked at random so that the whole walk is
-    reversible: given the traits, or else given the `stand_in` with the traits integrated out."""
+    reversible: given the traits, or given the `stand_in` with the traits integrated out."""
     memory, tuning = machine.memory, within.steps[int(stand_in)]
     current = _within_density(machine, persons, within, stand_in, root)
     for _ in range(steps):

@@ -141,9 +141,13 @@ def _draw_effects(
 
 @kernel
 def _walk_covariance(
-    persons: Persons, within: Within, levels: Levels, level: int, matrices: Floats,
+    persons: Persons,
+    within: Within,
+    levels: Levels,
+    level: int,
+    matrices: Floats,
     rng: np.random.Generator,
-) -> None:  # fmt: skip
+) -> None:
     """Steps in the Cholesky factor of a level's covariance, with its clusters integrated out."""
     traits, clusters, cluster = len(persons.theta), levels.clusters[level], levels.cluster[level]
     size, design, effects = (
