@@ -6,7 +6,6 @@ The two run at the same time, one chain each, from the same starting values, for
 CPU time. The figure is the smallest bulk ESS over all model parameters per CPU second.
 """
 
-import argparse
 import multiprocessing
 import tempfile
 import time
@@ -20,6 +19,7 @@ from typing import Any
 import numpy as np
 from arviz_stats.base import array_stats
 
+from benchmarks.command import compare_designs
 from mhirt_cli.arrays import Values
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.engines.jags.chain import JagsChain
@@ -131,15 +131,5 @@ def compare(design: str, seconds: float, seed: int) -> None:
     print(f"{design}: {ratio:.0f}x\n  literal {theirs}\n  mhirt   {ours}", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("designs", nargs="*", metavar="DESIGN", help=", ".join(DESIGNS))
-    parser.add_argument("--seconds", type=float, default=600, help="CPU time for each sampler")
-    parser.add_argument("--seed", type=int, default=1)
-    arguments = parser.parse_args()
-    for design in arguments.designs or DESIGNS:
-        compare(design, arguments.seconds, arguments.seed)
-
-
 if __name__ == "__main__":
-    main()
+    compare_designs(__doc__, DESIGNS, compare, seconds=600)

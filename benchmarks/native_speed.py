@@ -7,7 +7,6 @@ compiling and warming up. The figure is the smallest bulk ESS over all model par
 second. The TIMSS design needs MHIRT_REFERENCE_DATA.
 """
 
-import argparse
 import multiprocessing
 import os
 import tempfile
@@ -18,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.command import compare_designs
 from benchmarks.jags_speed import SPEC, Sampler
 from benchmarks.real_data import write_spec
 from mhirt_cli.analysis.convergence import estimates
@@ -94,15 +94,5 @@ def compare(design: str, seconds: float, seed: int) -> None:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("designs", nargs="*", metavar="DESIGN", help=", ".join(DESIGNS))
-    parser.add_argument("--seconds", type=float, default=60, help="CPU time for each sampler")
-    parser.add_argument("--seed", type=int, default=1)
-    arguments = parser.parse_args()
-    for design in arguments.designs or DESIGNS:
-        compare(design, arguments.seconds, arguments.seed)
-
-
 if __name__ == "__main__":
-    main()
+    compare_designs(__doc__, DESIGNS, compare, seconds=60)
