@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mhirt_cli.arrays import Ints
+from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.syntax import Draw, Unsupported
 from mhirt_cli.engines.native.layout import Layout
@@ -41,9 +41,9 @@ def find_updates(model: Model, layout: Layout, posterior: Posterior) -> tuple[li
 
 
 def make_blocks(
-    model: Model, layout: Layout, updates: dict[int, Ints], sliced: dict[int, int]
+    model: Model, layout: Layout, bounds: Floats, updates: dict[int, Ints], sliced: dict[int, int]
 ) -> Blocks:
-    """Both are by program."""
+    """The last two are by program."""
     block_of, rows, count = np.full(layout.size, -1), [], 0
     for program, own in updates.items():
         block_of = np.where(own >= 0, own + count, block_of)
@@ -57,6 +57,10 @@ def make_blocks(
     partner = partner[address]
     usable = (partner >= 0) & (block_of[partner] == block_of[address])
     usable &= (transform[partner] == LOG) & (transform[address] == PLAIN)
+    # Multiplying by a slope would bend a bound.
+    usable &= np.isinf(bounds[:, address]).all(axis=0)
+    with np.errstate(divide="ignore"):
+        lower, upper = np.where(transform == LOG, np.log(bounds.clip(0)), bounds)[:, address]
     return Blocks(
         updates=np.array(rows, dtype=np.intp).reshape(-1, 3),
         sliced=np.array([(a, transform[a], p) for p, a in sliced.items()], np.intp).reshape(-1, 3),
@@ -65,9 +69,11 @@ def make_blocks(
         address=address,
         transform=transform[address],
         slope=np.where(usable, cell_of[partner], -1),
+        lower=lower,
+        upper=upper,
         root=np.zeros((sizes**2).sum()),
         reach=np.ones(count),
-        steps=np.ones(count),
+        turn=np.zeros(count),
         accepted=np.zeros(count),
         work=np.zeros((WORK_ROWS, len(address))),
     )

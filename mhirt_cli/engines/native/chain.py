@@ -42,18 +42,24 @@ class NativeChain:
         tuner.tune(0, 1)
         done, settled, layout = 0, 0, self._plan.layout
         traits = layout.arrays["theta"] - layout.latent_start
+        whole = self._record(iterations)
         while done < iterations:
             early = done < iterations / 3
             count = min(_SWEEPS_BETWEEN_TUNINGS[not early], iterations - done)
-            record = self._record(count)._replace(sums=np.zeros_like(self._sums))
+            record = whole._replace(sums=np.zeros_like(self._sums))
+            climbing, settled = early and done < _CLIMBING_SWEEPS, settled + (not early)
             for part in self._parts(count):
-                sweeps(self.state, record, part, early and done < _CLIMBING_SWEEPS, self._rng)
-            done, settled = done + count, settled + (not early)
+                sweeps(self.state, record.from_row(done), part, climbing, self._rng)
+                done += part
             # Early states are soon forgotten, and later ones count alike.
             tuner.tune(count, weight := 1 / (2 + settled))
             tuner.place_stand_in(record.sums[:, traits] / count, weight)
             if settled == 1:
                 tuner.choose_scales()
+            tuner.place_walk(recent := whole.parameters[done // 3 : done])
+            if done - count < 0.6 * iterations <= done:
+                tuner.try_joint_move(recent)
+        tuner.review_joint_move()
         self.state.tally[:] = 0
         self._seconds += time.thread_time() - started
         return {"deviance_error": self._deviance_error()}
@@ -63,10 +69,7 @@ class NativeChain:
         whole, done = self._record(iterations), 0
         while done < iterations:
             for part in self._parts(min(latent.draws_until_kept, iterations - done)):
-                rows = whole._replace(
-                    parameters=whole.parameters[done:], deviance=whole.deviance[done:]
-                )
-                sweeps(self.state, rows, part, False, self._rng)
+                sweeps(self.state, whole.from_row(done), part, False, self._rng)
                 latent.advance(part, self.values(latent.names))
                 done += part
         self._seconds += time.thread_time() - started

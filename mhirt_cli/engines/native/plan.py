@@ -64,12 +64,17 @@ class Plan:
         self._blocks = make_blocks(
             model,
             layout,
+            posterior.bounds,
             {assembler.density(factors, update, derivatives=True): update for update in updates},
             {assembler.density(factors, layout.marked(cell, 0)): cell for cell in sliced},
         )
 
         person_of = layout.person_of()
         self._by_person = [assembler.density(factors, person_of, d) for d in (True, False)]
+        self._by_person.append(assembler.gradient(factors, person_of))
+
+        moving = layout.marked(np.append(self._blocks.address, theta), 0)
+        self._joint = assembler.density(factors, moving, derivatives=True)
 
         self._within_cells = posterior.cells(posterior.within)
         self._within = assembler.density(
@@ -102,7 +107,8 @@ class Plan:
         for name in layout.computed():
             memory[layout.addresses[name][~self._model.program.defined_cells(name)]] = np.nan
         levels, effects = self._levels(memory), self._effects(memory)
-        size = max(4, len(layout.arrays["covariance"]), effects.values.size, levels.mixing.shape[1])
+        sizes = [len(layout.arrays["covariance"]), len(self._within_cells), effects.values.size]
+        size = max(4, levels.mixing.shape[1], *sizes)
         return state.State(
             machine=machine,
             blocks=deepcopy(self._blocks),
@@ -111,6 +117,7 @@ class Plan:
             effects=effects,
             levels=levels,
             frame=deepcopy(self._frame),
+            joint=state.Joint(self._joint, np.zeros_like(self._blocks.reach), np.zeros(3)),
             matrices=np.zeros((4, size, size)),
             backup=np.zeros(layout.structure_end - layout.structure_start),
             backup_start=layout.structure_start,
@@ -127,6 +134,7 @@ class Plan:
             address=int(self.layout.arrays["theta"][0, 0]),
             with_gradient=self._by_person[0],
             without_gradient=self._by_person[1],
+            only_gradient=self._by_person[2],
             density=np.zeros(count),
             likelihood=np.zeros(count),
             usual_curvature=np.zeros_like(theta),
@@ -144,15 +152,18 @@ class Plan:
 
     def _within_state(self, memory: Floats) -> state.Within:
         precision = self.layout.view(memory, "precision")
+        size, step = len(self._within_cells), len(self.layout.rank) ** -0.5
         return state.Within(
             program=self._within,
             addresses=self._within_cells,
             covariance=self.layout.view(memory, "covariance"),
             precision=precision,
             scatter=np.zeros_like(precision),
-            steps=walk_steps((2, len(self._within_cells)), len(self.layout.rank) ** -0.5),
-            tilt=np.zeros(len(self._within_cells)),
-            trials=np.zeros((len(self._within_cells), len(self._within_cells) + 1)),
+            steps=walk_steps((size,), step),
+            centre=memory[self._within_cells],
+            axes=step * np.eye(size),
+            tilt=np.zeros(size),
+            trials=np.zeros((size, size + 1)),
         )
 
     def _effects(self, memory: Floats) -> state.Effects:

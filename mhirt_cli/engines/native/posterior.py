@@ -9,7 +9,7 @@ from mhirt_cli.bugs.distributions import CATEGORICAL, DISCRETE
 from mhirt_cli.bugs.steps import Step, about, blaming
 from mhirt_cli.bugs.syntax import Draw, Unsupported
 from mhirt_cli.engines.native.layout import Layout
-from mhirt_cli.engines.native.tape.densities import chance, log_density
+from mhirt_cli.engines.native.tape.densities import chance, log_density, support
 from mhirt_cli.engines.native.tape.derivatives import Factor
 from mhirt_cli.engines.native.tape.functions import log
 from mhirt_cli.engines.native.tape.graph import Graph, Node, Run
@@ -27,6 +27,8 @@ class Posterior:
         self.own = [name for name in program.unknowns if name not in usual]
         self.within = [name for name in program.unknowns if name in ("loading", "partial")]
         """What the traits' covariance within clusters is made from."""
+        self.bounds = np.repeat([[-np.inf], [np.inf]], layout.size, axis=1)
+        """By address: the lower and the upper bound that a prior fixes."""
         self.item_factors = list(self._factors([*program.observed, *self.own]))
         self.within_factors = list(self._factors(self.within))
 
@@ -98,6 +100,9 @@ class Posterior:
                 with blaming(step.relation):
                     if law not in CATEGORICAL:
                         node = log_density(law, x, arguments, lower.item(), upper.item())
+                        if x.address is not None:
+                            found = support(law, arguments, lower.item(), upper.item())
+                            self.bounds[0, x.address], self.bounds[1, x.address] = found
                     elif step.name in model.evaluator.outcomes:
                         yield Factor(chance(law, x, arguments), run, of_responses=True)
                         continue

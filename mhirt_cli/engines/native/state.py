@@ -29,12 +29,15 @@ class Blocks(NamedTuple):
     transform: Ints
     slope: Ints
     """For a location that is proposed as slope * location, the slope's cell; or else -1."""
+    lower: Floats
+    upper: Floats
+    """The priors' fixed bounds on the transformed cells."""
     root: Floats
     """Each block's Cholesky factor of its curvature, with the diagonal inverted."""
     reach: Floats
     """By block: the share of a Newton step that proposals take."""
-    steps: Floats
-    """By block: the most steps that a proposal takes."""
+    turn: Floats
+    """By block: the farthest that a trajectory would go round a Gaussian's ellipse, in radians."""
     accepted: Floats
     work: Floats
     """Rows by cell, then rows by block."""
@@ -50,6 +53,7 @@ class Persons(NamedTuple):
     """Of `theta`."""
     with_gradient: int
     without_gradient: int
+    only_gradient: int
     """Programs for the likelihood by person."""
     density: Floats
     likelihood: Floats
@@ -83,7 +87,10 @@ class Within(NamedTuple):
     """Of the first-order traits."""
     scatter: Floats
     steps: Floats
-    """Rows: given the traits, and in the transport. The last axis is step size, tried, accepted."""
+    """Of the walk given the traits: rows of step size, tried, accepted."""
+    centre: Floats
+    axes: Floats
+    """The usual mean of those cells, and a Cholesky factor of their covariance."""
     tilt: Floats
     """A linear term in the transport's walk. It makes up for the stand-in's bias, which would
     otherwise grow against the posterior's width as the root of the sample size."""
@@ -145,6 +152,17 @@ class Frame(NamedTuple):
     """The usual slope of their log prior and Jacobian in each trait's log unit."""
 
 
+class Joint(NamedTuple):
+    """The trajectory of persons and blocks together."""
+
+    program: int
+    reach: Floats
+    """By block."""
+    tuning: Floats
+    """The share of its own reach that each person takes; the usual number of steps, or 0 for no
+    such move; and how many were accepted."""
+
+
 class State(NamedTuple):
     machine: Machine
     blocks: Blocks
@@ -153,6 +171,7 @@ class State(NamedTuple):
     effects: Effects
     levels: Levels
     frame: Frame
+    joint: Joint
     matrices: Floats
     """Scratch, for small dense algebra."""
     backup: Floats

@@ -1,6 +1,6 @@
 """What Python calls: whole sweeps, and the probes that tuning needs."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mhirt_cli.engines.native.moves import (
     blocks,
     frame,
     hyperparameters,
+    joint,
     persons,
     structure,
     transport,
@@ -33,6 +34,9 @@ class Record(NamedTuple):
     sums: Floats
     """Of the latent variables and of their squares."""
 
+    def from_row(self, row: int) -> Self:
+        return self._replace(parameters=self.parameters[row:], deviance=self.deviance[row:])
+
 
 @entry
 def sweeps(
@@ -44,7 +48,7 @@ def sweeps(
     structure.refresh_within(machine, within, people, matrices[0])
     structure.predict(own, effects, levels)
     for row in range(count):
-        for _ in range(ROUNDS):
+        for turn in range(ROUNDS):
             for which in range(len(state.blocks.updates)):
                 blocks.update(machine, state.blocks, which, climbing, rng)
             hyperparameters.update(machine, state.blocks, rng)
@@ -59,13 +63,15 @@ def sweeps(
                 structure.draw_effects(own, within, effects, matrices, rng)
             structure.measure_scatter(own, within)
             steps = _CHEAP_STEPS_PER_PARAMETER * len(within.addresses)
-            structure.walk_within(machine, own, within, steps, np.bool_(False), matrices[0], rng)
+            structure.walk_within(machine, own, within, steps, matrices[0], rng)
             if state.frame.rescales:
                 frame.rescale(state, rng)
             if state.frame.shifts:
                 for level in range(0 if len(levels.clusters) else -1, len(levels.clusters)):
                     frame.shift(state, level, rng)
 
+            if turn == 0 and state.joint.tuning[joint.STEPS]:
+                joint.update(state, rng)
             persons.update(machine, own, within, rng)
         if len(own.torn_traits):
             persons.mirror(machine, own, within, rng)
@@ -91,10 +97,11 @@ def run_program(machine: Machine, program: int) -> None:
 @entry
 def probe(machine: Machine, own: Blocks, which: int, moved: bool) -> None:
     """Fills the blocks' work rows, after setting the state from their positions if `moved`."""
+    low, high = own.first_cell[own.updates[which, 1]], own.first_cell[own.updates[which, 2]]
     if moved:
-        low, high = own.first_cell[own.updates[which, 1]], own.first_cell[own.updates[which, 2]]
         blocks.place(machine, own, low, high)
-    blocks.look(machine, own, which)
+    run(machine, own.updates[which, 0])
+    blocks.read(machine, own, low, high)
 
 
 @entry

@@ -5,19 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.engines.native.moves import joint
 from mhirt_cli.engines.native.moves.blocks import GRADIENT, POSITION
 from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED
 from mhirt_cli.engines.native.state import PLAIN, State
 from mhirt_cli.engines.native.sweep import ROUNDS, probe, probe_frame, probe_persons
 
 _NUDGE = 1e-4
-_WANTED_ACCEPTANCE = 0.78
-_LONGEST_REACH = 1.85
+_WANTED_ACCEPTANCE = 0.82
+_LONGEST_REACH = 1.7
 _LEAST_CURVATURE = 0.05
-_TURN = 2.3
-"""How far a trajectory goes round a Gaussian's ellipse, in radians."""
-_MOST_STEPS = 10
+_NEARLY_GAUSSIAN_REACH = 1.6
+_LONGEST_TURN = 10
 _NARROW_LOG_SD = 0.25
+_SLOW_AUTOCORRELATION = 0.75
+_JOINT_STEPS = 10
+_JOINT_SHARES = (0.02, 0.05, 0.25)
+"""The least that is worth its cost, the first to try, and the most."""
+_JOINT_HASTE = 4
+"""Items are few, so their steps can be longer than persons' at little cost in acceptance."""
 
 
 class Tuner:
@@ -47,9 +53,11 @@ class Tuner:
                 excess = (steps[..., ACCEPTED] - 0.4 * steps[..., TRIED]) / (steps[..., TRIED] + 1)
                 steps[..., STEP] *= np.exp(2 * weight**0.5 * excess)
                 steps[..., [TRIED, ACCEPTED]] = 0
-            angle = np.arccos(1 - state.blocks.reach)
-            state.blocks.steps[:] = np.where(self._apart, np.clip(_TURN / angle, 1, _MOST_STEPS), 1)
+            # The shorter its steps have had to be, the farther a block is from Gaussian.
+            bent = np.clip(2 * (_NEARLY_GAUSSIAN_REACH - state.blocks.reach), 0, 1)
+            state.blocks.turn[:] = _LONGEST_TURN * bent * self._apart
             self._tune_walk(weight)
+            self._tune_joint(sweeps, weight)
         self._curvatures += weight * (self._block_curvatures() - self._curvatures)
         self._factor_blocks()
         probe_persons(state.machine, state.persons)
@@ -66,6 +74,40 @@ class Tuner:
         products = self._trials[:, :-1]
         ridge = np.diag(products.diagonal() * weight * len(products) / 5 + 1e-12)
         within.tilt[:] = np.linalg.solve(products + ridge, self._trials[:, -1])
+
+    def place_walk(self, draws: Floats) -> None:
+        """Fits the transport's proposals to these draws of all parameters."""
+        within = self._state.within
+        own = draws[:, within.addresses]
+        within.centre[:] = own.mean(axis=0)
+        covariance = (own - within.centre).T @ (own - within.centre) / len(own)
+        # The smallest variance is that of a step given the traits.
+        variance = np.maximum(covariance.diagonal(), within.steps[:, STEP] ** 2 / 4)
+        covariance *= len(own) / (len(own) + 2 * len(variance))
+        np.fill_diagonal(covariance, variance)
+        within.axes[:] = np.linalg.cholesky(covariance)
+
+    def try_joint_move(self, draws: Floats) -> None:
+        """If taking turns has been slow for any parameter of the templates."""
+        cells = self._state.blocks.address
+        own = draws[:, cells[cells < draws.shape[1]]]
+        jumps = (np.diff(own, axis=0) ** 2).sum(axis=0) / 2
+        if (jumps < (1 - _SLOW_AUTOCORRELATION) * len(own) * own.var(axis=0)).any():
+            self._state.joint.tuning[:] = _JOINT_SHARES[1], _JOINT_STEPS, 0
+            self._tune_joint(1, 0)
+
+    def review_joint_move(self) -> None:
+        tuning = self._state.joint.tuning
+        tuning[joint.STEPS] *= tuning[joint.SHARE] >= _JOINT_SHARES[0]
+
+    def _tune_joint(self, sweeps: int, weight: float) -> None:
+        tuning, reach = self._state.joint.tuning, self._state.blocks.reach
+        excess = tuning[joint.ACCEPTED] / sweeps - 0.7
+        share = min(tuning[joint.SHARE] * np.exp(3 * weight**0.5 * excess), _JOINT_SHARES[2])
+        tuning[[joint.SHARE, joint.ACCEPTED]] = share, 0
+        self._state.joint.reach[:] = reach * np.where(
+            self._apart, min(_JOINT_HASTE * share, 0.5), share
+        )
 
     def _block_curvatures(self) -> Floats:
         """By differences of the gradient, one cell of every block at a time."""
@@ -85,7 +127,11 @@ class Tuner:
                 entries = blocks.first_entry[block[cells]] + k * sizes[block[cells]] + within[cells]
                 found[entries] = (slope[cells] - gradient[cells]) / _NUDGE
             machine.memory[blocks.address] = saved
-        return np.where(np.isfinite(found), found, self._curvatures)
+        found = np.where(np.isfinite(found), found, self._curvatures)
+        # That of a Gaussian as wide as a uniform between the bounds.
+        diagonal = blocks.first_entry[block] + (sizes[block] + 1) * within
+        found[diagonal] = np.maximum(abs(found[diagonal]), 12 / (blocks.upper - blocks.lower) ** 2)
+        return found
 
     def _factor_blocks(self) -> None:
         for size, _, entries in self._by_size():
@@ -112,7 +158,8 @@ class Tuner:
         blocks = self._state.blocks
         for size, cells, entries in self._by_size():
             variance = np.linalg.inv(self._positive(entries, size)).diagonal(axis1=1, axis2=2)
-            narrow = cells[variance < _NARROW_LOG_SD**2]
+            unbounded = np.isinf(blocks.lower[cells]) & np.isinf(blocks.upper[cells])
+            narrow = cells[unbounded & (variance < _NARROW_LOG_SD**2)]
             blocks.transform[np.intersect1d(narrow, blocks.slope)] = PLAIN
         self._curvatures = self._block_curvatures()
         self._factor_blocks()

@@ -15,8 +15,8 @@ from mhirt_cli.engines.native.compiling import inlined, kernel, reduction
 
 LOG_2 = math.log(2)
 TINY = 1e-300
-_ROUNDER = 1.5 * 2**52
-"""Adding this rounds a number, and leaves the result in the lowest bits."""
+_ROUNDER = 1.5 * 2**52 + 1023
+"""Adding this rounds a number, and leaves it in the lowest bits with an exponent's bias."""
 _FUSE = ("contract",)
 _FRACTION, _ONE = (1 << 52) - 1, 1023 << 52
 
@@ -40,8 +40,7 @@ def _polynomial(function: Any, degree: int, low: float, high: float) -> Any:
     return intrinsic(lambda context, value: (types.float64(types.float64), generate))
 
 
-# All three are right to about 12 digits.
-_power_of_two = _polynomial(np.exp2, 8, -0.5, 0.5)
+# Both are right to about 12 digits.
 _atanh_ratio = _polynomial(lambda x: np.arctanh(x**0.5) / x**0.5, 5, 0, 0.03)
 # erfc(z) * exp(z^2) * (2 + z) is smooth in x = (2 - z) / (2 + z), for all z from 0 up.
 _scaled_erfc = _polynomial(lambda x: erfcx(2 * (1 - x) / (1 + x)) * 4 / (1 + x), 22, -1, 1)
@@ -59,22 +58,30 @@ _float = _reinterpreted(types.int64, types.float64)
 
 
 @inlined
-def _bounded_exp(x: float) -> float:
-    x = -708.0 if x < -708.0 else x
-    twos = (709.0 if x > 709.0 else x) * (1 / LOG_2)
+def _bounded_exp(x: float) -> tuple[float, float]:
+    """A power of two times the (4, 4) Pade approximant, as numerator and denominator."""
+    twos = x * (1 / LOG_2)
+    twos = -1021.5 if twos < -1021.5 else twos
+    twos = 1023.0 if twos > 1023.0 else twos
     rounded = twos + _ROUNDER
-    return _power_of_two(twos - (rounded - _ROUNDER)) * _float((_bits(rounded) + 1023) << 52)
+    rest = twos - (rounded - _ROUNDER)
+    square = rest * rest
+    even = (square * (LOG_2**4 / 1680) + 3 * LOG_2**2 / 28) * square + 1
+    odd = square * (LOG_2**3 / 84) + LOG_2 / 2
+    return (even + odd * rest) * _float(_bits(rounded) << 52), even - odd * rest
 
 
 @inlined
 def exp(x: float) -> float:
-    value = _bounded_exp(x)
+    above, below = _bounded_exp(x)
+    value = above / below
     return 0.0 if x < -708.0 else (np.inf if x > 709.0 else value)
 
 
 @inlined
 def sigmoid(x: float) -> float:
-    return 1 / (1 + _bounded_exp(-x))
+    above, below = _bounded_exp(-x)
+    return below / (below + above)
 
 
 @inlined

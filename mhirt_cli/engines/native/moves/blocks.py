@@ -5,15 +5,19 @@ import math
 import numpy as np
 
 from mhirt_cli.arrays import Floats
-from mhirt_cli.engines.native.compiling import kernel
+from mhirt_cli.engines.native import vector_math as vm
+from mhirt_cli.engines.native.compiling import inlined, kernel
 from mhirt_cli.engines.native.moves import newton
 from mhirt_cli.engines.native.moves.dense import accepts
 from mhirt_cli.engines.native.state import LOG, Blocks
 from mhirt_cli.engines.native.tape.machine import Machine, run
 
-# Rows of `work`.
-POSITION, GRADIENT, _SAVED, _MOMENTUM, DENSITY, _START, _ENERGY, _REACH, _LEFT = range(9)
+# Rows of `work`: by cell, then by block.
+POSITION, GRADIENT, _SAVED, _MOMENTUM, _NORMAL = range(5)
+REACH, LEFT, RATIO, _GAIN = range(5, 9)
 WORK_ROWS = 9
+_MOST_STEPS = 16
+_MOST_BOUNCES = 20
 
 
 @kernel
@@ -23,102 +27,135 @@ def update(
     """Each block takes one or more steps of `newton`, and is accepted or refused by itself.
     While `climbing`, early in warm-up, any gain is accepted too."""
     first, end, work = blocks.updates[which, 1], blocks.updates[which, 2], blocks.work
-    position, gradient, momentum, left = (
-        work[POSITION],
-        work[GRADIENT],
-        work[_MOMENTUM],
-        work[_LEFT],
-    )
-    starting, moving = True, end - first
-    while moving:
-        look(machine, blocks, which)
+    left, ratio, gain, longest = work[LEFT], work[RATIO], work[_GAIN], 1
+    launch(machine, blocks, first, end, rng)
+    for block in range(first, end):
+        work[REACH, block] = reach = blocks.reach[block] * newton.this_reach(rng)
+        steps = 1
+        if blocks.turn[block]:
+            steps += int(blocks.turn[block] * rng.random() / math.acos(1 - reach))
+        left[block] = steps = min(steps, _MOST_STEPS)
+        longest = max(longest, steps)
+    for step in range(longest + 1):
+        run(machine, blocks.updates[which, 0])
         for block in range(first, end):
-            if machine.resting[block - first]:
-                continue
-            low, high = blocks.first_cell[block], blocks.first_cell[block + 1]
-            root, size = blocks.root[blocks.first_entry[block] :], high - low
-            _forward(root, gradient[low:], size)
-            if starting:
-                _launch(machine, blocks, block, rng)
-            kick, drift = newton.kick_and_drift(work[_REACH, block])
-            kick *= 1 if starting or not left[block] else 2
-            for cell in range(low, high):
-                momentum[cell] += kick * newton.tamed(gradient[cell])
-                gradient[cell] = drift * momentum[cell]
-            if left[block]:
-                left[block] -= 1
-                _backward(root, gradient[low:], size)
-                for cell in range(low, high):
-                    position[cell] += gradient[cell]
-                place(machine, blocks, low, high)
-            else:
-                _land(machine, blocks, block, climbing, rng)
+            if step == 0:
+                gain[block] = -machine.density[block - first]
+            elif left[block] == 0:
+                gain[block] += machine.density[block - first]
                 machine.resting[block - first] = True
-                moving -= 1
-        starting = False
-    for block in range(end - first):
-        machine.resting[block] = False
+        leap(machine, blocks, first, end, step == 0)
+    for block in range(first, end):
+        machine.resting[block - first] = False
+        if accepts(gain[block] + ratio[block], rng) or (climbing and gain[block] > 0):
+            blocks.accepted[block] += 1
+        else:
+            restore(machine.memory, blocks, blocks.first_cell[block], blocks.first_cell[block + 1])
 
 
 @kernel
-def _launch(machine: Machine, blocks: Blocks, block: int, rng: np.random.Generator) -> None:
-    work = blocks.work
-    work[_START, block], work[_ENERGY, block] = work[DENSITY, block], 0.0
-    work[_REACH, block] = blocks.reach[block] * newton.this_reach(rng)
-    work[_LEFT, block] = 1 + int(blocks.steps[block] * (0.5 + 0.5 * rng.random()))
-    for cell in range(blocks.first_cell[block], blocks.first_cell[block + 1]):
-        work[_SAVED, cell] = machine.memory[blocks.address[cell]]
-        work[_MOMENTUM, cell] = rng.standard_normal()
-        work[_ENERGY, block] += 0.5 * work[_MOMENTUM, cell] ** 2
-
-
-@kernel
-def _land(
-    machine: Machine, blocks: Blocks, block: int, climbing: bool, rng: np.random.Generator
+def launch(
+    machine: Machine, blocks: Blocks, first: int, end: int, rng: np.random.Generator
 ) -> None:
-    low, high, work = blocks.first_cell[block], blocks.first_cell[block + 1], blocks.work
-    gain = work[DENSITY, block] - work[_START, block]
-    ratio = gain + work[_ENERGY, block]
+    """Saves these blocks and gives them momentum. Starts each one's log ratio, which `leap`
+    completes but for the density."""
+    for block in range(first, end):
+        blocks.work[RATIO, block] = 0.0
+        for cell in range(blocks.first_cell[block], blocks.first_cell[block + 1]):
+            blocks.work[_SAVED, cell] = machine.memory[blocks.address[cell]]
+            blocks.work[_MOMENTUM, cell] = momentum = rng.standard_normal()
+            blocks.work[RATIO, block] += 0.5 * momentum**2
+
+
+@inlined
+def restore(memory: Floats, blocks: Blocks, low: int, high: int) -> None:
     for cell in range(low, high):
-        ratio -= 0.5 * work[_MOMENTUM, cell] ** 2
-    if accepts(ratio, rng) or (climbing and gain > 0):
-        blocks.accepted[block] += 1
-    else:
-        for cell in range(low, high):
-            machine.memory[blocks.address[cell]] = work[_SAVED, cell]
+        memory[blocks.address[cell]] = blocks.work[_SAVED, cell]
 
 
 @kernel
-def look(machine: Machine, blocks: Blocks, which: int) -> None:
-    """Each block's position, log density and gradient, in the coordinates of its proposals."""
-    run(machine, blocks.updates[which, 0])
-    first, memory = blocks.updates[which, 1], machine.memory
-    position, gradient = blocks.work[POSITION], blocks.work[GRADIENT]
-    for block in range(first, blocks.updates[which, 2]):
-        if machine.resting[block - first]:
+def leap(machine: Machine, blocks: Blocks, first: int, end: int, starting: bool) -> None:
+    """The next step of each block that has any left, after a program has run. The last one only
+    changes the momentum."""
+    work = blocks.work
+    position, vector, momentum, left = work[POSITION], work[GRADIENT], work[_MOMENTUM], work[LEFT]
+    for block in range(first, end):
+        left[block] -= 1
+        if left[block] < -1:
             continue
-        low, high = blocks.first_cell[block], blocks.first_cell[block + 1]
-        jacobian = 1.0
+        low, high, last = blocks.first_cell[block], blocks.first_cell[block + 1], left[block] < 0
+        root, size = blocks.root[blocks.first_entry[block] :], high - low
+        kick, drift = newton.kick_and_drift(work[REACH, block])
+        jacobian = read(machine, blocks, low, high)
+        if not (starting or last):
+            kick *= 2
+        elif jacobian != 1:
+            work[RATIO, block] += math.log(jacobian if last else 1 / jacobian)
+        _forward(root, vector[low:], size)
         for cell in range(low, high):
-            position[cell] = memory[blocks.address[cell]]
-            gradient[cell] = machine.gradient[blocks.address[cell]]
+            momentum[cell] += kick * newton.tamed(vector[cell])
+            vector[cell] = drift * momentum[cell]
+            work[RATIO, block] -= 0.5 * last * momentum[cell] ** 2
+        if last:
+            continue
+        _backward(root, vector[low:], size)
+        outside = False
         for cell in range(low, high):
-            partner = blocks.slope[cell]
-            if partner >= 0:
-                scale = position[partner]
-                gradient[partner] -= (gradient[cell] * position[cell] + 1) / scale
-                position[cell], gradient[cell] = position[cell] * scale, gradient[cell] / scale
-                jacobian /= scale
-        for cell in range(low, high):
-            if blocks.transform[cell] == LOG:
-                jacobian *= position[cell]
-                gradient[cell] = gradient[cell] * position[cell] + 1
-                position[cell] = math.log(position[cell])
-        log_jacobian = 0.0 if jacobian == 1 else math.log(jacobian)
-        blocks.work[DENSITY, block] = machine.density[block - first] + log_jacobian
+            position[cell] += vector[cell]
+            outside |= not blocks.lower[cell] < position[cell] < blocks.upper[cell]
+        if outside:
+            _bounce(blocks, root, low, high, drift)
+        place(machine, blocks, low, high)
 
 
 @kernel
+def _bounce(blocks: Blocks, root: Floats, low: int, high: int, drift: float) -> None:
+    """Mirrors the step, which is in the gradient's row, in each bound that it has crossed."""
+    position, step, momentum = blocks.work[POSITION], blocks.work[GRADIENT], blocks.work[_MOMENTUM]
+    normal, size = blocks.work[_NORMAL, low:], high - low
+    for _ in range(_MOST_BOUNCES):
+        earliest, share = -1, 0.0
+        for cell in range(low, high):
+            inside = min(max(position[cell], blocks.lower[cell]), blocks.upper[cell])
+            if inside != position[cell] and (position[cell] - inside) / step[cell] > share:
+                earliest, share = cell, (position[cell] - inside) / step[cell]
+        if earliest < 0:
+            return
+        vm.fill(normal, 0.0, size)
+        normal[earliest - low] = 1
+        _forward(root, normal, size)
+        change = -2 * step[earliest] / vm.dot(normal, normal, size)
+        vm.add_scaled(momentum[low:], change / drift, normal, size)
+        _backward(root, normal, size)
+        vm.add_scaled(step[low:], change, normal, size)
+        vm.add_scaled(position[low:], change * share, normal, size)
+    position[low] = np.nan
+
+
+@inlined
+def read(machine: Machine, blocks: Blocks, low: int, high: int) -> float:
+    """These cells' position and gradient, in the coordinates of their proposals, after a program
+    has run. Returns the Jacobian."""
+    position, gradient, jacobian = blocks.work[POSITION], blocks.work[GRADIENT], 1.0
+    for cell in range(low, high):
+        position[cell] = machine.memory[blocks.address[cell]]
+        gradient[cell] = machine.gradient[blocks.address[cell]]
+    for cell in range(low, high):
+        partner = blocks.slope[cell]
+        if partner >= 0:
+            scale = position[partner]
+            gradient[partner] -= (gradient[cell] * position[cell] + 1) / scale
+            position[cell], gradient[cell] = position[cell] * scale, gradient[cell] / scale
+            jacobian /= scale
+    for cell in range(low, high):
+        if blocks.transform[cell] == LOG:
+            jacobian *= position[cell]
+            gradient[cell] = gradient[cell] * position[cell] + 1
+            position[cell] = math.log(position[cell])
+    return jacobian
+
+
+@inlined
 def place(machine: Machine, blocks: Blocks, low: int, high: int) -> None:
     """Sets these cells of the state from their positions."""
     position = blocks.work[POSITION]

@@ -21,7 +21,7 @@ def this_reach(rng: np.random.Generator) -> float:
     """A factor on the reach. A short step now and then escapes from sharper curves."""
     if rng.random() < _CAUTIOUS_SHARE:
         return 0.3 * rng.random() ** 2 + 0.002
-    return min(0.5 + rng.random(), 1.0)
+    return min(0.5 + 3 * rng.random(), 1.0)
 
 
 @inlined

@@ -10,6 +10,7 @@ from mhirt_cli.engines.native.state import Persons, Within
 from mhirt_cli.engines.native.tape.machine import Machine, run
 
 WORK_BLOCKS = 7
+RATIO = 4
 
 
 @kernel
@@ -21,7 +22,7 @@ def fit_stand_in(machine: Machine, persons: Persons) -> None:
     for side in range(2):
         gaussian.copy_rows(persons.theta, persons.anchor, traits, count)
         gaussian.add_rows(persons.theta, 2.0 * side - 1, persons.spread, traits, count)
-        run(machine, persons.with_gradient)
+        run(machine, persons.only_gradient)
         for v in range(traits):
             here, before = machine.gradient[persons.address + v * count :], below[v]
             if not side:
@@ -38,40 +39,59 @@ def fit_stand_in(machine: Machine, persons: Persons) -> None:
 
 @kernel
 def update(machine: Machine, persons: Persons, within: Within, rng: np.random.Generator) -> None:
-    (traits, count), work, root = persons.theta.shape, persons.work, persons.root
-    saved, gradient, momentum = work[0], work[1], work[2]
-    kick, ratio, drift = work[3, 0], work[4, 0], work[5, 0]
-    gaussian.factor(within.precision, persons.usual_curvature, True, root, traits, count)
-    gaussian.copy_rows(saved, persons.theta, traits, count)
+    count, ratio = len(persons.reach), persons.work[RATIO, 0]
+    launch(persons, within, newton.this_reach(rng), rng)
+    for step in range(2):
+        run(machine, persons.with_gradient)
+        vm.add_scaled(ratio, 2.0 * step - 1, machine.density, count)
+        if step == 0:
+            vm.copy(persons.density, machine.density, count)
+            vm.copy(persons.likelihood, machine.likelihood, count)
+        leap(machine, persons, within, step == 0, step == 1)
+    _settle(machine, persons, ratio, persons.work[0], rng)
+    vm.add_scaled(persons.accepted, 1.0, ratio, count)
+
+
+@kernel
+def launch(persons: Persons, within: Within, share: float, rng: np.random.Generator) -> None:
+    """Saves the traits in work[0], and gives them momentum for steps of this share of their reach.
+    Starts each person's log ratio, which `leap` completes but for the templates' part."""
+    (traits, count), work = persons.theta.shape, persons.work
+    momentum, kick, ratio, drift = work[2], work[3, 0], work[RATIO, 0], work[5, 0]
+    gaussian.factor(within.precision, persons.usual_curvature, True, persons.root, traits, count)
+    gaussian.copy_rows(work[0], persons.theta, traits, count)
     gaussian.draw_standard(momentum, traits, count, rng)
-    vm.fill(ratio, 0.0, count)
-    share = newton.this_reach(rng)
     for n in range(count):
         kick[n], drift[n] = newton.kick_and_drift(share * persons.reach[n])
-
-    _look(machine, persons, within, -1.0, ratio, gradient)
-    vm.copy(persons.density, machine.density, count)
-    vm.copy(persons.likelihood, machine.likelihood, count)
+    vm.fill(ratio, 0.0, count)
     for v in range(traits):
         vm.add_product(ratio, 0.5, momentum[v], momentum[v], count)
-        _push(momentum[v], kick, gradient[v], count)
-        vm.multiply(gradient[v], drift, momentum[v], count)
-    gaussian.backward(root, gradient, traits, count)
-    gaussian.add_rows(persons.theta, 1.0, gradient, traits, count)
 
-    _look(machine, persons, within, 1.0, ratio, gradient)
+
+@kernel
+def leap(machine: Machine, persons: Persons, within: Within, first: bool, last: bool) -> None:
+    """One step of a trajectory, after a program has run. The last only changes the momentum."""
+    (traits, count), work = persons.theta.shape, persons.work
+    vector, momentum, kick, ratio, drift = work[1], work[2], work[3, 0], work[RATIO, 0], work[5, 0]
+    _add_prior(persons, within, 1.0 * last - first, ratio, vector)
     for v in range(traits):
-        _push(momentum[v], kick, gradient[v], count)
-        vm.add_product(ratio, -0.5, momentum[v], momentum[v], count)
-    _settle(machine, persons, ratio, saved, rng)
-    vm.add_scaled(persons.accepted, 1.0, ratio, count)
+        vm.add_scaled(vector[v], 1.0, machine.gradient[persons.address + v * count :], count)
+    gaussian.forward(persons.root, vector, traits, count)
+    for v in range(traits):
+        _push(momentum[v], 1.0 if first or last else 2.0, kick, vector[v], count)
+        if last:
+            vm.add_product(ratio, -0.5, momentum[v], momentum[v], count)
+        vm.multiply(vector[v], drift, momentum[v], count)
+    if not last:
+        gaussian.backward(persons.root, vector, traits, count)
+        gaussian.add_rows(persons.theta, 1.0, vector, traits, count)
 
 
 @kernel
 def mirror(machine: Machine, persons: Persons, within: Within, rng: np.random.Generator) -> None:
     """Jumps across the valley between two values of a trait that both fit the answers."""
     (traits, count), work = persons.theta.shape, persons.work
-    saved, ratio = work[0], work[4, 0]
+    saved, ratio = work[0], work[RATIO, 0]
     v = persons.torn_traits[int(rng.random() * len(persons.torn_traits))]
     gaussian.copy_rows(saved, persons.theta, traits, count)
     vm.fill(ratio, 0.0, count)
@@ -113,23 +133,9 @@ def draw_upper(persons: Persons, within: Within, root: Floats, rng: np.random.Ge
 
 
 @kernel
-def _look(
-    machine: Machine, persons: Persons, within: Within, sign: float, ratio: Floats, gradient: Floats
-) -> None:
-    """Adds each person's log density to the ratio, and gives its whitened gradient."""
-    traits, count = persons.theta.shape
-    run(machine, persons.with_gradient)
-    vm.add_scaled(ratio, sign, machine.density, count)
-    _add_prior(persons, within, sign, ratio, gradient)
-    for v in range(traits):
-        vm.add_scaled(gradient[v], 1.0, machine.gradient[persons.address + v * count :], count)
-    gaussian.forward(persons.root, gradient, traits, count)
-
-
-@kernel
-def _push(momentum: Floats, kick: Floats, gradient: Floats, count: int) -> None:
+def _push(momentum: Floats, times: float, kick: Floats, gradient: Floats, count: int) -> None:
     for n in range(count):
-        momentum[n] += kick[n] * newton.tamed(gradient[n])
+        momentum[n] += times * kick[n] * newton.tamed(gradient[n])
 
 
 @kernel

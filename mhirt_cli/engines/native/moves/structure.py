@@ -208,49 +208,29 @@ def walk_within(
     persons: Persons,
     within: Within,
     steps: int,
-    stand_in: np.bool_,
     root: Floats,
     rng: np.random.Generator,
 ) -> None:
-    """Random-walk steps in loadings or correlations, picked at random so that the whole walk is
-    reversible: given the traits, or given the `stand_in` with the traits integrated out."""
-    memory, tuning = machine.memory, within.steps[int(stand_in)]
-    current = _within_density(machine, persons, within, stand_in, root)
-    for _ in range(steps):
-        k = int(rng.random() * len(within.addresses))
+    """Random-walk steps in loadings or correlations, given the residuals' scatter matrix."""
+    memory, tuning, count = machine.memory, within.steps, len(persons.density)
+    current = _within_density(machine, within, count, root)
+    for step in range(steps):
+        k = step % len(within.addresses)
         saved = memory[within.addresses[k]]
         memory[within.addresses[k]] += tuning[k, STEP] * rng.standard_normal()
-        proposed = _within_density(machine, persons, within, stand_in, root)
+        proposed = _within_density(machine, within, count, root)
         tuning[k, TRIED] += 1
-        tilt = within.tilt[k] * (memory[within.addresses[k]] - saved) if stand_in else 0.0
-        if dense.accepts(proposed - current + tilt, rng):
+        if dense.accepts(proposed - current, rng):
             current = proposed
             tuning[k, ACCEPTED] += 1
         else:
             memory[within.addresses[k]] = saved
-    refresh_within(machine, within, len(persons.density), root)
+    refresh_within(machine, within, count, root)
 
 
 @kernel
-def _within_density(
-    machine: Machine, persons: Persons, within: Within, stand_in: np.bool_, root: Floats
-) -> float:
-    traits, count = persons.theta.shape
-    density = refresh_within(machine, within, count, root)
-    if stand_in and density > -np.inf:
-        return density + approximate_persons(persons, within)
+def _within_density(machine: Machine, within: Within, count: int, root: Floats) -> float:
+    density, traits = refresh_within(machine, within, count, root), len(within.precision)
     for v in range(traits):
         density -= 0.5 * vm.dot(within.precision[v], within.scatter[v], traits)
     return density
-
-
-@kernel
-def approximate_persons(persons: Persons, within: Within) -> float:
-    """The Gaussian for each person's residual under the stand-in: its factor in `root`, and its
-    whitened centre in work[1]. Returns the log of their integrals."""
-    (traits, count), centre = persons.theta.shape, persons.work[1]
-    gaussian.factor(within.precision, persons.curvature, True, persons.root, traits, count)
-    gaussian.copy_rows(centre, persons.pull, traits, count)
-    for v in range(traits):
-        vm.add_product(centre[v], -1.0, persons.curvature[v], persons.mean[v], count)
-    return gaussian.whiten(persons.root, centre, traits, count)

@@ -15,11 +15,14 @@ from mhirt_cli.engines.native import vector_math as vm
 from mhirt_cli.engines.native.compiling import kernel
 from mhirt_cli.engines.native.moves import dense, gaussian, structure
 from mhirt_cli.engines.native.moves.persons import residuals
-from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED, approximate_persons
+from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED
 from mhirt_cli.engines.native.state import Effects, Levels, Persons, State, Within
-from mhirt_cli.engines.native.tape.machine import run
+from mhirt_cli.engines.native.tape.machine import Machine, run
 
-_STEPS_PER_LOADING, _STEPS_PER_ENTRY = 6, 2
+_STEPS_PER_ENTRY = 2
+_ROUND_TRIPS = 2
+_RANDOM_WALK_SHARE = 0.2
+_DF = 5.0
 
 
 @kernel
@@ -33,7 +36,7 @@ def update(state: State, rng: np.random.Generator) -> None:
     place = work[0]
     vm.copy(state.backup, backed, len(state.backup))
     ratio = _stand_in(persons) - vm.total(persons.density, count)
-    approximate_persons(persons, within)
+    _approximate_persons(persons, within)
     residuals(persons, place)
     gaussian.standardise(persons.root, work[1], place, traits, count)
 
@@ -42,16 +45,13 @@ def update(state: State, rng: np.random.Generator) -> None:
     for turn in range(stages):
         stage = stages - 1 - turn if backwards else turn
         if stage == 0 and len(within.addresses):
-            steps = _STEPS_PER_LOADING * len(within.addresses)
-            structure.walk_within(
-                machine, persons, within, steps, np.bool_(True), state.matrices[0], rng
-            )
+            _walk_within(machine, persons, within, state.matrices, rng)
         elif stage == 1 and len(state.effects.design):
             _draw_effects(persons, within, state.effects, state.matrices, rng)
         elif stage > 1:
             _walk_covariance(persons, within, levels, stage - 2, state.matrices, rng)
 
-    approximate_persons(persons, within)
+    _approximate_persons(persons, within)
     gaussian.add_rows(place, 1.0, work[1], traits, count)
     gaussian.backward(persons.root, place, traits, count)
     gaussian.copy_rows(persons.theta, persons.mean, traits, count)
@@ -66,6 +66,59 @@ def update(state: State, rng: np.random.Generator) -> None:
         vm.copy(persons.likelihood, machine.likelihood, count)
     else:
         vm.copy(backed, state.backup, len(state.backup))
+
+
+@kernel
+def _walk_within(
+    machine: Machine, persons: Persons, within: Within, matrices: Floats, rng: np.random.Generator
+) -> None:
+    """Steps in loadings or correlations along each of their usual axes, and back, which is
+    reversible. Most propose a fresh Student's t draw; a few walk, in case it is badly placed."""
+    size, place, memory = len(within.addresses), matrices[1, 0], machine.memory
+    for i in range(size):
+        place[i] = memory[within.addresses[i]] - within.centre[i]
+    dense.forward(within.axes, place, size)
+    current = _placed(machine, persons, within, place, matrices[0])
+    for step in range(_ROUND_TRIPS * max(2 * size - 2, 1) + 1):
+        k = size - 1 - abs(step % max(2 * size - 2, 1) - (size - 1))
+        saved, correction = place[k], 0.0
+        if rng.random() < _RANDOM_WALK_SHARE:
+            place[k] += 2 * rng.standard_normal()
+        else:
+            place[k] = rng.standard_normal() * math.sqrt(_DF / 2 / rng.standard_gamma(_DF / 2))
+            correction = (_DF + 1) / 2 * math.log((_DF + place[k] ** 2) / (_DF + saved**2))
+        proposed = _placed(machine, persons, within, place, matrices[0])
+        if dense.accepts(proposed - current + correction, rng):
+            current = proposed
+        else:
+            place[k] = saved
+    _placed(machine, persons, within, place, matrices[0])
+
+
+@kernel
+def _placed(
+    machine: Machine, persons: Persons, within: Within, place: Floats, root: Floats
+) -> float:
+    """Sets the cells from their place along the axes. Returns the tilted approximate density."""
+    density = 0.0
+    for i in range(len(within.addresses)):
+        value = within.centre[i] + vm.dot(within.axes[i], place, i + 1)
+        machine.memory[within.addresses[i]] = value
+        density += within.tilt[i] * value
+    density += structure.refresh_within(machine, within, len(persons.density), root)
+    return density + _approximate_persons(persons, within) if density > -np.inf else -np.inf
+
+
+@kernel
+def _approximate_persons(persons: Persons, within: Within) -> float:
+    """The Gaussian for each person's residual under the stand-in: its factor in `root`, and its
+    whitened centre in work[1]. Returns the log of their integrals."""
+    (traits, count), centre = persons.theta.shape, persons.work[1]
+    gaussian.factor(within.precision, persons.curvature, True, persons.root, traits, count)
+    gaussian.copy_rows(centre, persons.pull, traits, count)
+    for v in range(traits):
+        vm.add_product(centre[v], -1.0, persons.curvature[v], persons.mean[v], count)
+    return gaussian.whiten(persons.root, centre, traits, count)
 
 
 @kernel
@@ -97,7 +150,7 @@ def _stand_in(persons: Persons) -> float:
 def _pull_on_means(persons: Persons, within: Within, pull: Floats) -> None:
     """The gradient of each person's log integral in their mean."""
     (traits, count), centre = persons.theta.shape, persons.work[1]
-    approximate_persons(persons, within)
+    _approximate_persons(persons, within)
     gaussian.backward(persons.root, centre, traits, count)
     gaussian.clear(pull, traits, count)
     gaussian.add_times(pull, 1.0, within.precision, centre, traits, count)

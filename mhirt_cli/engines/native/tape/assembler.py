@@ -63,15 +63,21 @@ class Assembler:
             if blocks.max() >= 0:
                 touched.append(factor)
                 outputs.append(self._added(factor, np.where(blocks < 0, count, blocks)))
-        cleared = (0, 0)
         if derivatives and touched:
-            found = gradient(touched, lambda cell: bool(np.max(block_of[cell.address]) >= 0))
-            for cell, node in found.items():
-                op = Op.ADD_TO if cell.run else Op.SUM
-                outputs.append(Output(op, node, self._gradient + cell.address, cell.run))
-            own = np.flatnonzero(block_of >= 0)
-            cleared = (self._gradient + own[0], self._gradient + own[-1] + 1)
-        return self.program(outputs, count, cleared)
+            return self.gradient(touched, block_of, outputs, count)
+        return self.program(outputs, count)
+
+    def gradient(
+        self, factors: list[Factor], block_of: Ints, also: Iterable[Output] = (), blocks: int = 1
+    ) -> int:
+        """A program for the log density's gradient in the cells that have a block."""
+        found = gradient(factors, lambda cell: bool(np.max(block_of[cell.address]) >= 0))
+        outputs = [
+            Output(Op.ADD_TO if cell.run else Op.SUM, node, self._gradient + cell.address, cell.run)
+            for cell, node in found.items()
+        ]
+        own = self._gradient + np.flatnonzero(block_of >= 0)
+        return self.program([*also, *outputs], blocks, (own[0], own[-1] + 1))
 
     def storing(self, values: Iterable[tuple[Node, Ints, Run | None]]) -> list[Output]:
         return [

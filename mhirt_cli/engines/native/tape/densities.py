@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -96,6 +97,17 @@ def log_density(law: str, x: Node, arguments: list[Nodes], lower: Node, upper: N
         return density - log(_CDFS[law](-lower, -parameters[0], parameters[1]))
     below = 0.0 if open_below else _CDFS[law](lower, *parameters)
     return density - log((x.graph.one if open_above else _CDFS[law](upper, *parameters)) - below)
+
+
+def support(law: str, arguments: list[Nodes], lower: Node, upper: Node) -> tuple[Any, Any]:
+    """The bounds on an unknown, by lane, leaving out any that depend on other unknowns."""
+    graph = lower.graph
+    own = {"dbeta": [graph.zero, graph.one], "dunif": [part.item() for part in arguments]}
+    low, high = own.get(law, (lower, upper))
+    return (
+        reduce(np.maximum, (node.value for node in (low, lower) if node.constant), -np.inf),
+        reduce(np.minimum, (node.value for node in (high, upper) if node.constant), np.inf),
+    )
 
 
 def chance(law: str, y: Node, arguments: list[Nodes]) -> Node:
