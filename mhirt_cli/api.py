@@ -36,8 +36,7 @@ def fit_model(model: Model, folder: RunFolder, progress: Progress) -> Results:
     for name, text in {"model.bug": model.evaluator.text, **copies, **engine.files}.items():
         folder.write_text(name, text)
 
-    replicator = engine.replicator() if engine.replicator else None
-    results = analyse(model, draws, parameters, convergence, replicate_rng, replicator)
+    results = analyse(model, draws, parameters, convergence, replicate_rng, engine.replicator)
     if not convergence.converged:
         folder.write_text("NOT_CONVERGED.txt", verdict(results) + "\n")
     folder.write_table("estimates.csv", results.estimates)

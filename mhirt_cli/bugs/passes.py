@@ -98,7 +98,7 @@ class Passes:
         The cells that it reads are appended to `reads`.
         """
         if isinstance(expression, Number):
-            return _fixed(np.full(self.count, expression.value))
+            return _fixed(np.broadcast_to(np.float64(expression.value), self.count))
         if isinstance(expression, Variable):
             return self._compile_variable(expression, shapes, reads)
         if expression.function == ":":

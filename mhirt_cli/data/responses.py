@@ -35,11 +35,12 @@ class Responses:
                 given = ~np.isnan(scores)
                 rows = member.source.answers.rows[given]
                 index = np.full(len(rows), len(items))
-                columns.append([dataset.layout.person[rows], index, scores[given], rows])
+                own = [dataset.layout.person[rows], index, scores[given], rows]
+                columns.append(np.array(own, dtype=np.int32))
                 items.append(member)
-            joined = np.concatenate(columns, axis=1).astype(np.intp)
+            joined = np.concatenate(columns, axis=1)
             parts.append(joined[:, joined[0].argsort(kind="stable")])
-        person, item, score, row = np.concatenate(parts, axis=1)
+        person, item, score, row = np.concatenate(parts, axis=1, dtype=np.intp)
         traits = np.array([item.trait for item in items])
         categories = np.array([len(item.scale) for item in items])
         shape = (len(dataset.ids), len(dataset.traits))

@@ -33,8 +33,8 @@ class Engine:
     """Restates a chain's failure in the user's terms."""
     notes: list[str] = field(default_factory=list)
     """To say before sampling."""
-    replicator: Callable[[], Replicator] | None = None
-    """Makes a faster way than the evaluator's to draw responses."""
+    replicator: Replicator | None = None
+    """A faster way than the evaluator's to draw responses."""
 
 
 @dataclass(frozen=True)

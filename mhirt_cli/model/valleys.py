@@ -21,10 +21,13 @@ def find_valleys(model: Model, values: Values) -> Floats:
     for k, theta in enumerate(_GRID):
         each = model.evaluator.log_likelihood(values | {"theta1": np.full(responses.shape, theta)})
         heights[k] = responses.totals(np.fmax(each, -50))
-    left, right = np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1]
-    depths = np.minimum(left, right) - heights
-    grid = _GRID[:, None, None]
+    depths = np.maximum.accumulate(heights)
+    np.minimum(depths, np.maximum.accumulate(heights[::-1])[::-1], out=depths)
+    depths -= heights
+    torn, grid = depths.max(axis=0) > _DEPTH, _GRID[:, None]
+    heights, depths = heights[:, torn], depths[:, torn]
     posterior, bottom = heights - grid**2 / (2 * _TRAIT_VARIANCE), _GRID[depths.argmax(axis=0)]
     sides = (np.where(side, posterior, -np.inf) for side in (grid <= bottom, grid >= bottom))
-    midway = sum((softmax(side, axis=0) * grid).sum(axis=0) for side in sides) / 2
-    return np.where(depths.max(axis=0) > _DEPTH, midway, np.nan)
+    midway = np.full(responses.shape, np.nan)
+    midway[torn] = sum((softmax(side, axis=0) * grid).sum(axis=0) for side in sides) / 2
+    return midway

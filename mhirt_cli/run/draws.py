@@ -1,5 +1,6 @@
 """What sampling leaves behind, whichever engine did it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -9,6 +10,8 @@ from mhirt_cli.arrays import Floats, Ints, Values
 
 FEWEST_THINNED, MOST_THINNED = 160, 600
 """Room for draws of persons and clusters over all chains, of which at least half is used."""
+_THINNED_TYPE = np.float32
+"""These are the largest arrays of a big run, and seven digits are plenty for a person's draw."""
 
 
 @dataclass
@@ -63,7 +66,7 @@ class LatentRecord:
         """By no more than `draws_until_kept`."""
         self.count += draws
         if (self.count - 1) % self.spacing == 0:
-            self.thinned[self.count - 1] = {name: last[name] for name in self.names}
+            self.thinned[self.count - 1] = {n: last[n].astype(_THINNED_TYPE) for n in self.names}
         if len(self.thinned) > self.capacity:
             self.spacing *= 2
             self.thinned = {k: v for k, v in self.thinned.items() if k % self.spacing == 0}
@@ -87,17 +90,16 @@ class Draws:
         }
         at, thinned = list(chains[0].thinned), {}
         for name in chains[0].names:
-            thinned[name] = np.empty((len(chains), len(at), *chains[0].thinned[0][name].shape))
+            thinned[name] = np.empty((len(chains), len(at), *chains[0].thinned[0][name].shape), _THINNED_TYPE)
             for c, k in np.ndindex(len(chains), len(at)):
-                # Moved and not copied, since these are the largest arrays of a big run.
                 thinned[name][c, k] = chains[c].thinned[at[k]].pop(name)
         return cls(traces, moments, thinned, np.array(at), engine)
 
-    def joint(self) -> list[Values]:
+    def joint(self) -> Iterator[Values]:
         """Each thinned draw together with the parameters that it was drawn with."""
-        return [
+        return (
             {name: trace[chain, draw] for name, trace in self.traces.items()}
-            | {name: values[chain, position] for name, values in self.thinned.items()}
+            | {name: values[chain, position].astype(float) for name, values in self.thinned.items()}
             for chain in range(len(self.traces["deviance"]))
             for position, draw in enumerate(self.thinned_at)
-        ]
+        )

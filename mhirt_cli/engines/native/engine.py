@@ -11,7 +11,6 @@ from mhirt_cli.engines.native.blocking import find_updates
 from mhirt_cli.engines.native.chain import NativeChain
 from mhirt_cli.engines.native.compiling import is_cached
 from mhirt_cli.engines.native.plan import Plan, trace_model
-from mhirt_cli.engines.native.replicates import Replicator
 from mhirt_cli.engines.native.sweep import sweeps
 from mhirt_cli.engines.pool import Engine, open_threads
 from mhirt_cli.errors import InputError
@@ -35,7 +34,7 @@ def prepare_native(
         partial(open_threads, chains),
         about={"name": "native", "version": numba.__version__},
         notes=[] if is_cached(sweeps) else [_FIRST_RUN],
-        replicator=partial(Replicator, model, plan.layout, plan.posterior),
+        replicator=plan.replicator,
     )
 
 

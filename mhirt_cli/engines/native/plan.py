@@ -16,6 +16,7 @@ from mhirt_cli.engines.native.levels import level_state
 from mhirt_cli.engines.native.moves.persons import WORK_BLOCKS
 from mhirt_cli.engines.native.moves.structure import walk_steps
 from mhirt_cli.engines.native.posterior import Posterior
+from mhirt_cli.engines.native.replicates import Replicator
 from mhirt_cli.engines.native.tape.assembler import Assembler, blocks_of
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import Guess
@@ -56,7 +57,12 @@ def trace_model(model: Model) -> tuple[Layout, Posterior]:
 class Plan:
     def __init__(self, model: Model, guess: Guess) -> None:
         self._model, self.evaluator, self.responses = model, model.evaluator, len(model.responses)
-        layout, posterior = self.layout, self.posterior = trace_model(model)
+        # Before tracing, so that their peaks of memory do not add up.
+        move = find_move(model, guess, priors_of(model.evaluator.statements), rescale=True)
+        valleys = find_valleys(model, guess.values)
+        layout, posterior = trace_model(model)
+        self.layout, self.replicator = layout, Replicator(model, layout, posterior)
+        self._valleys = self._in_memory_order(valleys)
         factors, theta = posterior.item_factors, layout.arrays["theta"]
         updates, sliced = find_updates(model, layout, posterior)
         most = max([theta.shape[1], *(int(update.max()) + 1 for update in updates)])
@@ -84,7 +90,6 @@ class Plan:
         )
         self.reporting = assembler.program(assembler.storing(posterior.reported()))
 
-        move = find_move(model, guess, priors_of(model.evaluator.statements), rescale=True)
         cells = self._frame_cells(move)
         priors = [factor for factor in factors if not factor.of_responses]
         self._frame = state.Frame(
@@ -95,7 +100,6 @@ class Plan:
             sign=float(move.sign if move else 1),
             tilt=np.zeros(len(theta)),
         )
-        self._valleys = self._in_memory_order(find_valleys(model, guess.values))
 
     def new_state(self, start: Values) -> state.State:
         layout, machine = self.layout, self._assembler.machine()

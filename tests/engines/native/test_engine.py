@@ -10,7 +10,6 @@ from rich.console import Console
 from mhirt_cli.engines.choice import faster_engine
 from mhirt_cli.engines.native import compiling, sweep
 from mhirt_cli.engines.native.plan import Plan
-from mhirt_cli.engines.native.replicates import Replicator
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.starts import make_start
@@ -73,8 +72,7 @@ def test_a_whole_fit_converges_agrees_with_its_draws_and_repeats(write_spec, tmp
 def test_replicates_have_the_evaluator_s_mean_and_variance(model_of, name):
     model, rng = tiny_model(model_of, name, "pair"), np.random.default_rng(1)
     guess = make_guess(model)
-    plan, values = Plan(model, guess), make_start(model, guess, rng)
-    replicate = Replicator(model, plan.layout, plan.posterior)
+    replicate, values = Plan(model, guess).replicator, make_start(model, guess, rng)
     totals = np.array([replicate(values, rng) for _ in range(4000)])
     table = model.evaluator.probabilities(values)
     scores = np.arange(table.shape[1])
