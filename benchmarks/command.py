@@ -1,7 +1,28 @@
-"""The command line that the side-by-side benchmarks share."""
+"""The command line and the stopwatch that the side-by-side benchmarks share."""
 
 import argparse
+import time
 from collections.abc import Callable, Collection
+
+import numpy as np
+
+from mhirt_cli.arrays import Values
+from mhirt_cli.model.build import Model
+from mhirt_cli.model.parameters import Parameter, reported_parameters
+
+type Sampler = Callable[[int], Values]
+"""Runs that many iterations, and returns the traces with the draws on the first axis."""
+
+
+def timed(
+    model: Model, sample: Sampler, chunk: int, seconds: float
+) -> tuple[list[Parameter], float]:
+    """The draws of about so many CPU seconds, and the time that they really took."""
+    chunks, started = [], time.process_time()
+    while (used := time.process_time() - started) < seconds:
+        chunks.append(sample(chunk))
+    traces = {name: np.concatenate([part[name] for part in chunks])[None] for name in chunks[0]}
+    return reported_parameters(model, traces), used
 
 
 def compare_designs(

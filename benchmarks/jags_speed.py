@@ -8,7 +8,6 @@ CPU time. The figure is the smallest bulk ESS over all model parameters per CPU 
 
 import multiprocessing
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -19,8 +18,7 @@ from typing import Any
 import numpy as np
 from arviz_stats.base import array_stats
 
-from benchmarks.command import compare_designs
-from mhirt_cli.arrays import Values
+from benchmarks.command import Sampler, compare_designs, timed
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.engines.jags.chain import JagsChain
 from mhirt_cli.engines.jags.console import JagsConsole
@@ -30,7 +28,7 @@ from mhirt_cli.engines.worker import Task, Worker
 from mhirt_cli.model.build import Model, used_by
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.load import load_model
-from mhirt_cli.model.parameters import reported_parameters, slots
+from mhirt_cli.model.parameters import slots
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import make_start
 from tests.simulation import simulate
@@ -54,9 +52,6 @@ DESIGNS: dict[str, dict[str, Any]] = {
     "grm": _PAPER | {"model": "grm", "clusters": 50, "items": 10},
     "near_one": _NEAR_ONE | {"model": "2pl", "clusters": 50, "size": 20, "items": 7, "slope": 1.2},
 }
-
-type Sampler = Callable[[int], Values]
-"""Runs that many iterations, and returns the traces with the draws on the first axis."""
 
 
 @dataclass(frozen=True)
@@ -106,13 +101,9 @@ def measure(
 ) -> Measurement:
     model = load_model(spec)
     sampler = prepare(model, np.random.default_rng(seed))
-    chunks, started = [], time.process_time()
-    while (used := time.process_time() - started) < seconds:
-        chunks.append(sampler(CHUNK))
-    traces = {name: np.concatenate([chunk[name] for chunk in chunks])[None] for name in chunks[0]}
-    parameters = reported_parameters(model, traces)
+    parameters, used = timed(model, sampler, CHUNK, seconds)
     ess = array_stats.ess(np.stack([parameter.draws for parameter in parameters]))
-    return Measurement(CHUNK * len(chunks), used, ess.min(), parameters[ess.argmin()].name)
+    return Measurement(parameters[0].draws.size, used, ess.min(), parameters[ess.argmin()].name)
 
 
 def write_design(design: str, seed: int, folder: Path) -> Path:

@@ -10,21 +10,19 @@ second. The TIMSS design needs MHIRT_REFERENCE_DATA.
 import multiprocessing
 import os
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.command import compare_designs
-from benchmarks.jags_speed import SPEC, Sampler
+from benchmarks.command import Sampler, compare_designs, timed
+from benchmarks.jags_speed import SPEC
 from benchmarks.real_data import write_spec
 from mhirt_cli.analysis.convergence import estimates
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.load import load_model
-from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.model.starts import make_start
 from tests.simulation import simulate
 
@@ -54,12 +52,9 @@ def measure(engine: str, core: int, spec: Path, seconds: float, seed: int) -> pd
     os.sched_setaffinity(0, [core])
     model = load_model(spec)
     sample = prepare(engine, model, np.random.default_rng(seed))
-    chunks, started = [], time.process_time()
-    while (used := time.process_time() - started) < seconds:
-        chunks.append(sample(CHUNK[engine]))
-    traces = {name: np.concatenate([chunk[name] for chunk in chunks])[None] for name in chunks[0]}
-    table = estimates(reported_parameters(model, traces)).set_index("name")
-    iterations, ess = CHUNK[engine] * len(chunks), table["ess_bulk"]
+    parameters, used = timed(model, sample, CHUNK[engine], seconds)
+    table = estimates(parameters).set_index("name")
+    iterations, ess = parameters[0].draws.size, table["ess_bulk"]
     print(
         f"  {engine:7}{iterations:>7} iterations, {1000 * used / iterations:6.2f} ms each, "
         f"ESS {ess.min():6.0f} ({ess.idxmin()}), {ess.min() / used:.2f} a second; "

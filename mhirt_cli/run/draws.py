@@ -90,7 +90,9 @@ class Draws:
         }
         at, thinned = list(chains[0].thinned), {}
         for name in chains[0].names:
-            thinned[name] = np.empty((len(chains), len(at), *chains[0].thinned[0][name].shape), _THINNED_TYPE)
+            thinned[name] = np.empty(
+                (len(chains), len(at), *chains[0].thinned[0][name].shape), _THINNED_TYPE
+            )
             for c, k in np.ndindex(len(chains), len(at)):
                 thinned[name][c, k] = chains[c].thinned[at[k]].pop(name)
         return cls(traces, moments, thinned, np.array(at), engine)

@@ -4,11 +4,14 @@ They hold no formula and no size, so one compilation serves every model and data
 """
 
 from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 
 def source_key(folder: Path) -> str:
@@ -17,6 +20,7 @@ def source_key(folder: Path) -> str:
 
 
 KEY = source_key(Path(__file__).parent)
+_KERNEL = {"_nrt": False, "fastmath": {"contract"}}
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -25,10 +29,31 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 def entry[F: Callable[..., Any]](function: F) -> F:
     """Called from Python, in any thread, and cached on disk."""
-    # numba notices a change only in a function's own file, not in those of the functions that it
-    # calls. It names its cache files after the function.
+    return cast(F, _compiler(cache=True, nogil=True)(_keyed(function)))
+
+
+def _keyed(function: Any) -> Any:
+    """numba notices a change only in a function's own file, not in those of the functions that it
+    calls. It names its cache files after the function."""
     function.__qualname__ += f"_{KEY}"
-    return cast(F, _compiler(cache=True, nogil=True)(function))
+    return function
+
+
+@cache
+def standalone(function: Any, *argument_types: Any) -> Any:
+    """A kernel with an `address` for `call`. numba would otherwise compile a large kernel again
+    inside each of its callers, and their callers."""
+    compiler = numba.cfunc(numba.void(*argument_types), cache=True, error_model="numpy", **_KERNEL)
+    return compiler(_keyed(function))
+
+
+@intrinsic
+def call(context: Any, address: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(context.get_value_type(numba.void), [a.type for a in arguments[1:]])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
+
+    return numba.void(address, first, numba.intp), generate
 
 
 def is_cached(function: Any) -> bool:
@@ -37,7 +62,7 @@ def is_cached(function: Any) -> bool:
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Called from other kernels. It allocates nothing, so it need not count references."""
-    return cast(F, _compiler(_nrt=False, no_cpython_wrapper=True, fastmath={"contract"})(function))
+    return cast(F, _compiler(no_cpython_wrapper=True, **_KERNEL)(function))
 
 
 def reduction[F: Callable[..., Any]](function: F) -> F:
@@ -48,5 +73,4 @@ def reduction[F: Callable[..., Any]](function: F) -> F:
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """A kernel that must become a part of its caller's loop, for that to be fast."""
-    options = {"no_cpython_wrapper": True, "forceinline": True, "fastmath": {"contract"}}
-    return cast(F, _compiler(_nrt=False, **options)(function))
+    return cast(F, _compiler(no_cpython_wrapper=True, forceinline=True, **_KERNEL)(function))

@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from rich.console import Console
 
 from mhirt_cli.engines.choice import faster_engine
-from mhirt_cli.engines.native import compiling, sweep
+from mhirt_cli.engines.native import compiling, sweep, tuning
+from mhirt_cli.engines.native.moves import joint
 from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
@@ -34,6 +36,24 @@ TWO_PL = built_in_text("2pl")
 def test_the_posterior_is_that_of_jags(model_of, name, structure):
     model = tiny_model(model_of, name, structure)
     assert largest_z(model, plain_draws(model, 5000), native_draws(model, 5000)) < LIMIT
+
+
+def test_bounces_between_narrow_bounds_keep_the_posterior_and_mix(model_of):
+    bounds = {"slope": (1, 1.3), "difficulty": (-0.1, 0.1), "guessing": (0, 0.3)}
+    priors = {n: {"uniform": {"lower": low, "upper": high}} for n, (low, high) in bounds.items()}
+    model = tiny_model(model_of, "3pl", "one", priors=priors)
+    draws = native_draws(model, 5000)
+    assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
+    assert min(array_stats.ess(draws[name][:, None]).min() for name in bounds) > 1000
+
+
+@pytest.mark.parametrize("name", ["3pl", "bifactor"])
+def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
+    monkeypatch.setattr(tuning, "_SLOW_AUTOCORRELATION", -9)
+    model, states = tiny_model(model_of, name, "pair"), []
+    draws = native_draws(model, 5000, lambda state: states.append(state) or state)
+    assert states[0].joint.tuning[joint.ACCEPTED] > 2500
+    assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)

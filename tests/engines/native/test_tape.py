@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import special
 
+from mhirt_cli.engines.native import compiling
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.posterior import Posterior
 from mhirt_cli.engines.native.sweep import run_program
@@ -55,8 +56,9 @@ def test_vector_functions_keep_their_digits_far_out(ours, theirs, values):
 
 
 def test_the_machine_s_loops_are_vectorised():
-    machine.run.compile((numba.typeof(applied(functions.exp, WIDE)[1]), numba.intp))
-    code = machine.run.inspect_llvm(machine.run.signatures[-1])
+    interpret = compiling.kernel(machine.interpret)
+    interpret.compile((numba.typeof(applied(functions.exp, WIDE)[1]), numba.intp))
+    code = interpret.inspect_llvm(interpret.signatures[0])
     # Only exp shifts bits left, and only phi takes an absolute value.
     for operation in ("fdiv", "fmul", "fadd reassoc", "select", "shl", "llvm.sqrt", "llvm.fabs"):
         assert re.search(rf"{re.escape(operation)}.*<\d+ x (double|i64)>", code), operation

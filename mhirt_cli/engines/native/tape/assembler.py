@@ -9,7 +9,7 @@ import numpy as np
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native.tape.derivatives import Factor, gradient
 from mhirt_cli.engines.native.tape.graph import Graph, Node, Run, ancestors
-from mhirt_cli.engines.native.tape.machine import TILE, Machine, Op
+from mhirt_cli.engines.native.tape.machine import TILE, Machine, Op, with_interpreter
 from mhirt_cli.engines.native.tape.streams import Streams
 
 _LINE = 8
@@ -130,7 +130,7 @@ class Assembler:
         for address, value in self._constants.items():
             memory[address : address + np.size(value)] = value
         tiles, segments, scattered = self._streams.tables()
-        return Machine(
+        machine = Machine(
             memory=memory,
             code=np.array(self._code, dtype=np.intp),
             phases=np.array(self._phases, dtype=np.intp),
@@ -146,6 +146,7 @@ class Assembler:
             product_to_likelihood=self._likelihood - self._product,
             resting=np.zeros(self._width + 1, dtype=bool),
         )
+        return with_interpreter(machine)
 
     def _added(self, factor: Factor, blocks: Ints) -> Output:
         """A factor's way into its blocks' densities."""

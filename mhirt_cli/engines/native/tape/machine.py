@@ -9,11 +9,12 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numba import intp, typeof
 from numpy.typing import NDArray
 
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native import vector_math as vm
-from mhirt_cli.engines.native.compiling import inlined, kernel
+from mhirt_cli.engines.native.compiling import call, inlined, standalone
 
 TILE = 512
 _CERTAIN = 1 + 1e-9
@@ -78,10 +79,20 @@ class Machine(NamedTuple):
     product_to_likelihood: int
     resting: NDArray[np.bool_]
     """Blocks whose results are not wanted just now. The last entry, for -1, is never set."""
+    interpreter: int = 0
+    """The address of the compiled `interpret`."""
 
 
-@kernel
+def with_interpreter(machine: Machine) -> Machine:
+    return machine._replace(interpreter=standalone(interpret, typeof(machine), intp).address)
+
+
+@inlined
 def run(machine: Machine, program: int) -> None:
+    call(machine.interpreter, machine, program)
+
+
+def interpret(machine: Machine, program: int) -> None:
     memory, row = machine.memory, machine.programs[program]
     blocks = row[2]
     vm.fill(memory[row[3] :], 0.0, row[4] - row[3])
