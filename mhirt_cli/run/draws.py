@@ -10,7 +10,7 @@ from mhirt_cli.arrays import Floats, Ints, Values
 
 FEWEST_THINNED, MOST_THINNED = 160, 600
 """Room for draws of persons and clusters over all chains, of which at least half is used."""
-_THINNED_TYPE = np.float32
+_THINNED_TYPE: type = np.float32
 """These are the largest arrays of a big run, and seven digits are plenty for a person's draw."""
 
 

@@ -47,7 +47,7 @@ def standalone(function: Any, *argument_types: Any) -> Any:
     return compiler(_keyed(function))
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def call(context: Any, address: Any, first: Any, second: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kind = ir.FunctionType(context.get_value_type(numba.void), [a.type for a in arguments[1:]])
