@@ -88,7 +88,8 @@ class Draws:
         moments = {
             n: RunningMoments.pooled([c.moments[n] for c in chains]) for n in chains[0].moments
         }
-        at, thinned = list(chains[0].thinned), {}
+        at = list(chains[0].thinned)
+        thinned: Values = {}
         for name in chains[0].names:
             thinned[name] = np.empty(
                 (len(chains), len(at), *chains[0].thinned[0][name].shape), _THINNED_TYPE

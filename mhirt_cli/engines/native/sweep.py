@@ -45,9 +45,10 @@ def sweeps(
     """This is one function because numba optimises a callee again at every level above it."""
     machine, own, within, matrices = state.machine, state.persons, state.within, state.matrices
     effects, levels, (traits, people) = state.effects, state.levels, own.theta.shape
-    structure.refresh_within(machine, within, people, matrices[0])
-    structure.predict(own, effects, levels)
     for row in range(count):
+        # In every sweep, so that not even rounding depends on how a run is cut into calls.
+        structure.refresh_within(machine, within, people, matrices[0])
+        structure.predict(own, effects, levels)
         for turn in range(ROUNDS):
             for which in range(len(state.blocks.updates)):
                 blocks.update(machine, state.blocks, which, climbing, rng)

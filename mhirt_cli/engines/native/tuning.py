@@ -88,11 +88,12 @@ class Tuner:
         within.axes[:] = np.linalg.cholesky(covariance)
 
     def try_joint_move(self, draws: Floats) -> None:
-        """If taking turns has been slow for any parameter of the templates."""
+        """If a parameter of the templates has been slow, and clearly slower than the loadings."""
         cells = self._state.blocks.address
-        own = draws[:, cells[cells < draws.shape[1]]]
-        jumps = (np.diff(own, axis=0) ** 2).sum(axis=0) / 2
-        if (jumps < (1 - _SLOW_AUTOCORRELATION) * len(own) * own.var(axis=0)).any():
+        items = _slowest(draws[:, cells[cells < draws.shape[1]]])
+        if items < min(
+            1 - _SLOW_AUTOCORRELATION, _slowest(draws[:, self._state.within.addresses]) / 2
+        ):
             self._state.joint.tuning[:] = _JOINT_SHARES[1], _JOINT_STEPS, 0
             self._tune_joint(1, 0)
 
@@ -180,3 +181,9 @@ class Tuner:
             probe_frame(self._state, origin, 1 / unit)
             tilt[v] = (there - still) / _NUDGE
         return np.nan_to_num(tilt, posinf=0, neginf=0)
+
+
+def _slowest(draws: Floats) -> float:
+    """The least among the columns of one minus the autocorrelation."""
+    jumps, spread = (np.diff(draws, axis=0) ** 2).sum(axis=0) / 2, len(draws) * draws.var(axis=0)
+    return np.min(jumps / np.maximum(spread, 1e-300), initial=np.inf)

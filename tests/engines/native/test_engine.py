@@ -49,7 +49,7 @@ def test_bounces_between_narrow_bounds_keep_the_posterior_and_mix(model_of):
 
 @pytest.mark.parametrize("name", ["3pl", "bifactor"])
 def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
-    monkeypatch.setattr(tuning, "_SLOW_AUTOCORRELATION", -9)
+    monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] == 1))
     model, states = tiny_model(model_of, name, "pair"), []
     draws = native_draws(model, 5000, lambda state: states.append(state) or state)
     assert states[0].joint.tuning[joint.ACCEPTED] > 2500
