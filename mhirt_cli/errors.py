@@ -1,6 +1,6 @@
 """The errors that users see, and helpers for wording them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
 
@@ -18,6 +18,20 @@ class InputError(MhirtError):
 
 class SamplingError(MhirtError):
     """The engine failed on input that had passed every check."""
+
+
+def each[T, R](function: Callable[[T], R], things: Iterable[T], most: int = 5) -> list[R]:
+    """Like `map`, but one error tells of all the things that are refused."""
+    results, problems = [], []
+    for thing in things:
+        try:
+            results.append(function(thing))
+        except InputError as error:
+            problems.append(str(error))
+    if problems := list(dict.fromkeys(problems)):
+        rest = [f"There are {len(problems) - most:,} more such problems."] * (len(problems) > most)
+        raise InputError("\n".join(problems[:most] + rest))
+    return results
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

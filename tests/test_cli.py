@@ -58,7 +58,7 @@ def test_the_run_folder(write_spec, table, tmp_path):
     columns = "mean sd q2.5 median q97.5 mcse ess_bulk ess_tail rhat"
     assert list(fit.estimates) == columns.split()
     scores = pd.read_csv(fit.folder / "scores.csv")
-    assert " ".join(scores) == "pupil a a_sd <b>| <b>|_sd g g_sd g_within g_within_sd"
+    assert " ".join(scores) == "pupil a a_sd <b>| <b>|_sd g g_sd g_within g_within_sd no_answers"
     assert list(scores["pupil"]) == ["'=1+1", *table["pupil"][1:]]
     assert list(pd.read_csv(fit.folder / "cluster_effects.csv")["school"][:2]) == ["S10", "S09"]
     report = (fit.folder / "report.md").read_text()

@@ -10,12 +10,12 @@ from mhirt_cli.run.draws import Draws
 
 
 def person_table(model: Model, draws: Draws) -> pd.DataFrame:
-    return _table(model.dataset.ids.to_frame(), person_scores(model), draws)
+    return model.dataset.for_everyone(_table(person_scores(model), draws))
 
 
 def cluster_table(model: Model, draws: Draws) -> pd.DataFrame | None:
     clusters, scores = model.dataset.clusters, cluster_scores(model)
-    return _table(clusters.ids, scores, draws) if clusters and scores else None
+    return clusters.ids.join(_table(scores, draws)) if clusters and scores else None
 
 
 def reliabilities(scores: list[Score], draws: Draws) -> dict[str, float]:
@@ -34,9 +34,9 @@ def _posterior(score: Score, draws: Draws) -> tuple[Floats, Floats]:
     return moments.mean[score.index], moments.variance[score.index]
 
 
-def _table(ids: pd.DataFrame, scores: list[Score], draws: Draws) -> pd.DataFrame:
+def _table(scores: list[Score], draws: Draws) -> pd.DataFrame:
     columns: dict[str, Floats] = {}
     for score in scores:
         mean, variance = _posterior(score, draws)
         columns |= {score.name: mean, f"{score.name}_sd": np.sqrt(variance)}
-    return ids.join(pd.DataFrame(columns))
+    return pd.DataFrame(columns)

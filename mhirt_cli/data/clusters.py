@@ -1,13 +1,16 @@
-"""Which cluster each person belongs to."""
+"""Which cluster each person belongs to, and each cluster's row in a file of its own."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from mhirt_cli.arrays import Ints
-from mhirt_cli.data.table import Table
-from mhirt_cli.errors import InputError
+from mhirt_cli.data.layout import grouped, joined, require_one_case
+from mhirt_cli.data.table import FILE_COLUMN, Table
+from mhirt_cli.errors import InputError, listing
+from mhirt_cli.spec.schema import Cluster
 
 
 @dataclass(frozen=True)
@@ -20,25 +23,65 @@ class Clusters:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
-        return ["/".join(row) for row in self.ids.to_numpy()]
+        return joined(self.ids)
+
+    @cached_property
+    def first_person(self) -> Ints:
+        return np.unique(self.of_person, return_index=True)[1]
+
+    def rows_in(self, table: Table) -> Ints:
+        """Each cluster's row in a file with the same id columns, or -1."""
+        key = f"clusters.{self.name}.file"
+        theirs = joined(table.ids(list(self.ids.columns), key, unique=True))
+        require_one_case(table, self.ids.columns[-1], np.arange(len(theirs)), theirs, self.name)
+        row_of = {label.casefold(): row for row, label in enumerate(theirs)}
+        rows = np.array([row_of.get(label.casefold(), -1) for label in self.labels])
+        # Such a cluster is not absent, so it must never be dropped as if it were.
+        plain = {_plain(label): label for label in theirs}
+        for label in (self.labels[k] for k in np.flatnonzero(rows < 0)):
+            if other := plain.get(_plain(label)):
+                raise InputError(
+                    f"{key}: the data have {self.name} '{label}' where {table.name} has "
+                    f"'{other}'. Ids are text: spell them alike."
+                )
+        if (rows < 0).all():
+            raise InputError(
+                f"{key}: no id in {table.name} ({listing(theirs, 3)}) is among the data's "
+                f"({listing(self.labels, 3)})."
+            )
+        return rows
 
 
-def read_clusters(table: Table, name: str, id_columns: list[str]) -> Clusters:
+def read_clusters(table: Table, name: str, level: Cluster) -> Clusters:
     key = f"clusters.{name}.id"
-    ids = pd.DataFrame({column: table.complete_column(column, key) for column in id_columns})
-    for column in id_columns:
+    ids = table.ids(level.id, key)
+    for column in level.id:
         if (unknown := (ids[column] == "NA").to_numpy()).any():
             raise InputError(
                 f"{table.where(column, int(unknown.argmax()))} is NA. {key} needs it in every "
                 "row. If NA is a real id, such as a country code, spell it out."
             )
-    of_person = np.asarray(ids.groupby(list(ids.columns), sort=False).ngroup(), dtype=np.intp)
-    clusters = Clusters(name, ids.drop_duplicates().reset_index(drop=True), of_person)
+    of_person, ids = grouped(ids)
+    clusters = Clusters(name, ids, of_person)
+    require_one_case(table, level.id[-1], of_person, clusters.labels, name)
     if not 1 < len(clusters) < len(table):
         raise InputError(
             f"{key}: {len(table)} persons fall into {len(clusters)} cluster(s). Name the column "
             "that tells two or more groups of persons apart."
         )
+    first = clusters.first_person[of_person]
+    elsewhere = np.flatnonzero(table.sheet_of_row != table.sheet_of_row[first])
+    if len(elsewhere) and not level.spans_files:
+        row = elsewhere[0]
+        raise InputError(
+            f"{table.place(row)} has the {name} {clusters.labels[of_person[row]]}, and so has "
+            f"{table.line(first[row])}. If each file counts afresh, set {key} to "
+            f"[{FILE_COLUMN}, {', '.join(level.id)}]; if they are one, add `spans_files: true`."
+        )
     return clusters
+
+
+def _plain(label: str) -> str:
+    return "/".join(part.lstrip("0").removesuffix(".0") for part in label.split("/"))

@@ -1,16 +1,17 @@
 """Where a data file keeps each person and each item: one row per person, or one per response."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from mhirt_cli.arrays import Ints
+from mhirt_cli.arrays import Bools, Ints
 from mhirt_cli.data.table import Table
 from mhirt_cli.errors import InputError, suggestion
-from mhirt_cli.spec.schema import Data, Long
+from mhirt_cli.spec.data import Data, Long
 
 
 @dataclass(frozen=True)
@@ -26,33 +27,44 @@ class Answers:
 @dataclass(frozen=True)
 class Layout:
     table: Table
-    ids: pd.Series
-    """One for each person, in order of first appearance."""
     person: Ints
     """The person of each row."""
     long: Long | None
-    rows_of_item: dict[str, Ints]
+    everyone: pd.DataFrame
+    """The id columns of each person in the files, in order of first appearance."""
+    kept: Ints
+    """Those of them who are modelled."""
 
     @classmethod
     def of(cls, table: Table, data: Data) -> Self:
-        rows = np.arange(len(table))
-        if not data.long:
-            ids = pd.Series((rows + 1).astype(str), name="row")
-            if data.id:
-                ids = table.unique_column(data.id, "data.id").reset_index(drop=True)
-            return cls(table, ids, rows, None, dict.fromkeys(table.columns, rows))
-        person, names = pd.factorize(table.complete_column(str(data.id), "data.id"))
-        table.column(data.long.response, "data.long.response")
-        item, items = pd.factorize(table.complete_column(data.long.item, "data.long.item"))
-        if (same := items.str.casefold().duplicated()).any():
-            row = (item == same.argmax()).argmax()
-            raise InputError(
-                f"{table.where(data.long.item, row)} holds '{items[same][0]}', which differs from "
-                "another item only in letter case. Spell each item one way."
-            )
+        person = np.arange(len(table))
+        if not data.id:
+            ids = pd.DataFrame({"row": (person + 1).astype(str)})
+        else:
+            ids = table.ids(data.id, "data.id", unique=not data.long)
+        if data.long:
+            table.distinct(data.long.response, "data.long.response")
+            person, ids = grouped(ids)
+        return cls(table, person, data.long, ids, np.arange(len(ids)))
+
+    def without(self, dropped: Bools) -> Self:
+        rows = np.flatnonzero(~dropped[self.person])
+        person = ((~dropped).cumsum() - 1)[self.person[rows]]
+        return replace(self, table=self.table.rows(rows), person=person, kept=self.kept[~dropped])
+
+    @cached_property
+    def id_columns(self) -> pd.DataFrame:
+        return self.everyone.iloc[self.kept].reset_index(drop=True)
+
+    @cached_property
+    def rows_of_item(self) -> dict[str, Ints]:
+        table = self.table
+        if not self.long:
+            return dict.fromkeys(table.columns, np.arange(len(table)))
+        item, items = pd.factorize(table.complete_column(self.long.item, "data.long.item"))
+        require_one_case(table, self.long.item, item, items, "item")
         by_item = np.split(item.argsort(kind="stable"), np.bincount(item).cumsum()[:-1])
-        rows_of_item = dict(zip(items, by_item, strict=True))
-        return cls(table, pd.Series(names, name=data.id), person, data.long, rows_of_item)
+        return dict(zip(items, by_item, strict=True))
 
     @property
     def item_names(self) -> list[str]:
@@ -61,7 +73,7 @@ class Layout:
 
     @property
     def what(self) -> str:
-        return f"{'item' if self.long else 'column'} of {self.table.path}"
+        return f"{'item' if self.long else 'column'} of {self.table.name}"
 
     def answers(self, item: str, key: str) -> Answers:
         if item not in self.rows_of_item:
@@ -77,3 +89,23 @@ class Layout:
         if not self.long:
             return self.table
         return self.table.one_row_each(self.person, list(columns), "person", key)
+
+
+def grouped(ids: pd.DataFrame) -> tuple[Ints, pd.DataFrame]:
+    """Each row's group and each group's ids, in order of first appearance."""
+    group = np.asarray(ids.groupby(list(ids.columns), sort=False).ngroup(), dtype=np.intp)
+    return group, ids.iloc[np.unique(group, return_index=True)[1]].reset_index(drop=True)
+
+
+def joined(ids: pd.DataFrame) -> list[str]:
+    return list(map("/".join, ids.to_numpy().tolist()))
+
+
+def require_one_case(table: Table, column: str, group: Ints, names: Iterable[str], of: str) -> None:
+    spellings = pd.Index(list(names), dtype=object)
+    if (same := spellings.str.casefold().duplicated()).any():
+        raise InputError(
+            f"{table.where(column, (group == same.argmax()).argmax())} holds "
+            f"'{spellings[same][0]}', which differs from another {of} only in letter case. "
+            f"Spell each {of} one way."
+        )

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from mhirt_cli.arrays import Bools, Floats, Ints, group_means, group_sums
-from mhirt_cli.data.dataset import Dataset, Item
+from mhirt_cli.data.dataset import Dataset
+from mhirt_cli.data.items import Item
 
 
 @dataclass(frozen=True)

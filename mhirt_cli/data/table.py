@@ -1,49 +1,83 @@
-"""A delimited text file as columns of text, each cell traceable to its line."""
+"""Files stacked as columns of text, each cell traceable to its file and line."""
 
-import csv
 import re
-from dataclasses import dataclass
-from io import StringIO
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from unicodedata import normalize
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from mhirt_cli.arrays import Ints
+from mhirt_cli.data.files import read_sheet
+from mhirt_cli.data.sheet import Cell, Sheet, blank_rows
 from mhirt_cli.errors import InputError, suggestion
 
-BLANKS = ("", "NA")
-"""How spreadsheets and R write a cell that has no value."""
 _DECIMAL_COMMA = re.compile(r"^([+-]?\d*),(\d+([eE].\d+)?)$")
-_THOUSANDS_MARKS = {";": ".", "\t": ","}
-"""What a spreadsheet that uses each delimiter might put between thousands."""
+_ROUNDED_ID = re.compile(r"\d([.,]\d+[eE]|E)\+\d+")
+FILE_COLUMN = "file"
 
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
-    cells: pd.DataFrame
-    """Text, indexed by line number."""
-    delimiter: str
+    sheets: list[Sheet]
+    order: Ints
+    """Its rows, counted through all the sheets."""
+
+    @classmethod
+    def of(cls, *sheets: Sheet) -> Self:
+        return cls(list(sheets), np.arange(sum(len(sheet.cells) for sheet in sheets)))
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.order)
 
     @property
+    def name(self) -> str:
+        return " + ".join(sheet.name for sheet in self.sheets)
+
+    @cached_property
     def columns(self) -> list[str]:
-        return [name for name in self.cells.columns if name]
+        """As the first file that has each spells it."""
+        return [
+            name
+            for k, sheet in enumerate(self.sheets)
+            for name in dict.fromkeys(sheet.cells.columns)
+            if name and not any(earlier.has(name) for earlier in self.sheets[:k])
+        ]
+
+    @cached_property
+    def sheet_of_row(self) -> Ints:
+        return self._starts.searchsorted(self.order, side="right") - 1
+
+    def has(self, name: str) -> bool:
+        return any(sheet.has(name) for sheet in self.sheets)
+
+    def distinct(self, name: str, key: str) -> tuple[Ints, list[Cell]]:
+        """Each row's position in a short list of the column's values, with decimal points."""
+        positions, cells = np.empty(len(self), dtype=np.intp), list[Cell]()
+        for sheet, rows, own, texts in self._parts(name, key):
+            positions[rows] = own + len(cells)
+            if marked := _with_thousands_marks(texts, sheet.thousands_mark):
+                row = np.arange(len(self))[rows][(own == texts.index(marked)).argmax()]
+                raise InputError(
+                    f"{self.where(name, row)} holds '{marked}', where '{sheet.thousands_mark}' "
+                    "could mark decimals or thousands. Save the column without thousands marks, "
+                    "or with more decimals."
+                )
+            texts = [_DECIMAL_COMMA.sub(r"\1.\2", text) if "," in text else text for text in texts]
+            cells += sheet.described(name, texts) if sheet.has(name) else map(Cell, texts)
+        return positions, cells
 
     def column(self, name: str, key: str) -> pd.Series:
-        """The column that the spec asks for under `key`."""
-        count = self.columns.count(name)
-        if count > 1:
-            raise InputError(f"{self.path} has {count} columns named '{name}'. Rename all but one.")
-        if not count:
-            raise InputError(
-                f"{key}: {self.path} has no column '{name}'. {suggestion(name, self.columns)}"
-            )
-        return self.cells[name]
+        """The text of the column that the spec asks for under `key`; blank if user-missing."""
+        column = np.empty(len(self), dtype=object)
+        for sheet, rows, own, texts in self._parts(name, key):
+            if sheet.has(name) and sheet.find(name) in sheet.user_missing:
+                texts = ["" if c.user_missing else c.text for c in sheet.described(name, texts)]
+            column[rows] = np.array(texts, dtype=object)[own]
+        return pd.Series(column, name=name, dtype=object)
 
     def complete_column(self, name: str, key: str) -> pd.Series:
         column = self.column(name, key)
@@ -51,38 +85,48 @@ class Table:
             raise InputError(f"{self.where(name, blank[0])} is blank. {key} needs it in every row.")
         return column
 
-    def unique_column(self, name: str, key: str) -> pd.Series:
-        column = self.complete_column(name, key)
-        if len(repeats := np.flatnonzero(column.duplicated())):
-            value = column.iloc[repeats[0]]
+    def ids(self, names: list[str], key: str, unique: bool = False) -> pd.DataFrame:
+        ids = pd.DataFrame({name: self.complete_column(name, key) for name in names})
+        for name in names:
+            if rounded := next(filter(_ROUNDED_ID.fullmatch, ids[name].unique()), None):
+                raise InputError(
+                    f"{self.where(name, (ids[name] == rounded).argmax())} holds '{rounded}': an "
+                    "id that a program has rounded, and may have merged with others. Save the "
+                    "column again, as text."
+                )
+        if unique and len(repeats := np.flatnonzero(ids.duplicated())):
+            value = ids.iloc[repeats[0]]
+            first = (ids == value).all(axis=1).argmax()
+            apart = self.sheet_of_row[first] != self.sheet_of_row[repeats[0]]
             raise InputError(
-                f"{self.where(name, repeats[0])} repeats '{value}' from line "
-                f"{column.index[column == value][0]}. {key} needs a different value in every row."
+                f"{self.where(names[-1], repeats[0])} repeats '{'/'.join(value)}' from "
+                f"{self.line(first)}. {key} needs a different value in every row."
+                + f" If each file counts afresh, use [{FILE_COLUMN}, {names[-1]}]."
+                * int(apart)
             )
-        return column
+        return ids
 
-    def distinct(self, name: str, key: str) -> tuple[Ints, list[str]]:
-        """Each row's position among the column's distinct values, and those values."""
-        positions, values = pd.factorize(self.column(name, key))
-        if self.delimiter == ",":
-            return positions, list(values)
-        mark = _THOUSANDS_MARKS[self.delimiter]
-        marked = [value for value in values if mark in value]
-        if marked and all(re.fullmatch(rf"[+-]?[1-9]\d?\d?[{mark}]\d{{3}}", v) for v in marked):
-            row = (positions == values.get_loc(marked[0])).argmax()
-            raise InputError(
-                f"{self.where(name, row)} holds '{marked[0]}', where '{mark}' could mark decimals "
-                "or thousands. Save the column without thousands marks, or with more decimals."
-            )
-        return positions, [_DECIMAL_COMMA.sub(r"\1.\2", value) for value in values]
+    def labels(self, name: str) -> list[tuple[str, str]]:
+        """Every value that the files label in a column, used or not."""
+        having = (sheet for sheet in self.sheets if sheet.has(name))
+        return [pair for s in having for pair in s.labels.get(s.find(name), {}).items()]
+
+    def place(self, row: int | np.intp) -> str:
+        sheet = self.sheets[k := self.sheet_of_row[row]]
+        return f"{sheet.name}, {sheet.unit} {sheet.cells.index[self.order[row] - self._starts[k]]}"
+
+    def line(self, row: int | np.intp) -> str:
+        """For a second place in one message."""
+        return self.place(row).removeprefix(f"{self.name}, ")
 
     def where(self, column: str, row: int | np.intp) -> str:
-        return f"{self.path}, line {self.cells.index[int(row)]}, column '{column}'"
+        lacking = self.has(column) and not self.sheets[self.sheet_of_row[row]].has(column)
+        return f"{self.place(row)}, column '{column}'" + " (which that file lacks)" * lacking
 
-    def rows(self, rows: Ints) -> "Table":
-        return Table(self.path, self.cells.iloc[rows], self.delimiter)
+    def rows(self, rows: Ints) -> Self:
+        return replace(self, order=self.order[rows])
 
-    def one_row_each(self, group: Ints, columns: list[str], of: str, key: str) -> "Table":
+    def one_row_each(self, group: Ints, columns: list[str], of: str, key: str) -> Self:
         """The first row of each group, whose other rows must agree with it in these columns."""
         first = np.unique(group, return_index=True)[1]
         for name in columns:
@@ -90,54 +134,48 @@ class Table:
             if len(rows := np.flatnonzero(values != values[first][group])):
                 earlier = first[group[rows[0]]]
                 raise InputError(
-                    f"{self.where(name, rows[0])} holds '{values[rows[0]]}', but line "
-                    f"{self.cells.index[earlier]} has '{values[earlier]}' for the same {of}. "
+                    f"{self.where(name, rows[0])} holds '{values[rows[0]]}', but "
+                    f"{self.line(earlier)} has '{values[earlier]}' for the same {of}. "
                     f"{key} needs one value per {of}."
                 )
         return self.rows(first)
 
-    def without_blank_rows(self) -> "Table":
-        return Table(self.path, self.cells[(self.cells != "").any(axis=1)], self.delimiter)
+    def without_blank_rows(self) -> Self:
+        blank = [blank_rows(s.cells) + k for s, k in zip(self.sheets, self._starts, strict=False)]
+        return self.rows(np.flatnonzero(~np.isin(self.order, np.concatenate(blank))))
 
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.cumsum([0, *(len(sheet.cells) for sheet in self.sheets)])
 
-def read_table(path: Path, encoding: str, key: str) -> Table:
-    try:
-        lines = StringIO(normalize("NFC", path.read_text(encoding))).readlines()
-    except OSError as error:
-        raise InputError(
-            f"{key}: cannot read {path}: {error.strerror}. Paths are relative to the spec."
-        ) from None
-    except (UnicodeError, LookupError):
-        raise InputError(
-            f"{key}: {path} is not {encoding.removesuffix('-sig')} text. Save it as CSV in "
-            "UTF-8, or name its encoding under `data.encoding` (such as cp1252 or utf-16)."
-        ) from None
-    first = next((line for line in lines if line.strip()), "")
-    delimiter = max(",;\t", key=lambda mark: len(next(csv.reader([first], delimiter=mark), [])))
-    rows = _rows(path, lines, delimiter)
-    if len(rows) < 2:
-        raise InputError(f"{key}: {path} needs a header line and at least one row of data.")
-    header = rows.pop(next(iter(rows)))
-    for line, row in rows.items():
-        if len(row) < len(header) or any(row[len(header) :]):
+    def _parts(self, name: str, key: str) -> Iterator[tuple[Sheet, Ints | slice, Ints, list[str]]]:
+        """For each sheet: which rows are its, and their positions in a list of texts."""
+        stacked = len(self.sheets) > 1
+        by_file = stacked and name == FILE_COLUMN and not self.has(name)
+        if not (by_file or self.has(name)):
             raise InputError(
-                f"{path}, line {line} has {len(row)} cells, but the header has {len(header)}. "
-                "The first line must name the columns, and every row must have one cell for each."
+                f"{key}: {self.name} has no column '{name}'. {suggestion(name, self.columns)}"
             )
-    cells = pd.DataFrame([row[: len(header)] for row in rows.values()], list(rows), header, object)
-    return Table(path, cells, delimiter)
+        stems = [Path(sheet.name).name for sheet in self.sheets]
+        for k, sheet in enumerate(self.sheets):
+            rows = np.flatnonzero(self.sheet_of_row == k) if stacked else slice(None)
+            if not len(own := self.order[rows] - self._starts[k]):
+                continue
+            if sheet.has(name):
+                yield sheet, rows, *sheet.texts(name, own)
+            else:
+                text = stems[k] if len(set(stems)) == len(stems) else str(k + 1)
+                yield sheet, rows, np.zeros_like(own), [text * by_file]
 
 
-def _rows(path: Path, lines: list[str], delimiter: str) -> dict[int, list[str]]:
-    """Rows by line number, without empty lines or blank rows above and below the table."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
-    filled = [line for line, row in rows if any(row)] or [0]
-    return {
-        line: row
-        for line, row in rows
-        if filled[0] <= line <= filled[-1] and (len(row) > 1 or any(row))
-    }
+def read_table(
+    paths: Sequence[Path], encoding: str | None, expected: Sequence[str], key: str
+) -> Table:
+    return Table.of(*(read_sheet(path, encoding, expected, key) for path in paths))
+
+
+def _with_thousands_marks(texts: list[str], mark: str) -> str | None:
+    """One of the values, if every mark among them could stand between thousands."""
+    marked = [text for text in texts if mark in text]
+    thousands = re.compile(rf"[+-]?[1-9]\d?\d?[{mark}]\d{{3}}")
+    return marked[0] if marked and all(map(thousands.fullmatch, marked)) else None

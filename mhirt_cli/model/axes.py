@@ -25,7 +25,7 @@ class Axis:
 class Axes:
     by_size: Mapping[str, Axis]
     """By the data that a loop runs up to, or through."""
-    scales: Mapping[int, range]
+    scales: Mapping[int, Sequence[object]]
     """The codes that K_trait counts."""
 
     @classmethod
@@ -35,11 +35,11 @@ class Axes:
         blocks: list[Block],
         columns: list[Column],
         trait_lists: Sequence[str],
-        scales: Mapping[int, range],
+        scales: Mapping[int, Sequence[object]],
     ) -> "Axes":
         axes = dict.fromkeys(trait_lists, Axis("trait", dataset.traits, partial=True))
         axes["V"] = Axis("trait", dataset.traits)
-        axes |= {"N": Axis("person", list(dataset.ids)), "K_trait": Axis("category")}
+        axes |= {"N": Axis("person", dataset.ids), "K_trait": Axis("category")}
         if dataset.clusters:
             axes["G"] = Axis("cluster", dataset.clusters.labels)
         for level, design in dataset.designs.items():
@@ -98,7 +98,7 @@ class Axes:
         most = max(map(len, self._codes(axes[owner]).values()), default=0)
         return Axis({most: "category", most - 1: "boundary"}.get(size, "number"))
 
-    def _codes(self, axis: Axis) -> Mapping[int, range]:
+    def _codes(self, axis: Axis) -> Mapping[int, Sequence[object]]:
         return dict(enumerate(i.codes for i in axis.block.items)) if axis.block else self.scales
 
 

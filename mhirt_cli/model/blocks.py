@@ -7,7 +7,8 @@ from pathlib import PurePath
 import numpy as np
 
 from mhirt_cli.arrays import Ints, Values
-from mhirt_cli.data.dataset import Dataset, Item
+from mhirt_cli.data.dataset import Dataset
+from mhirt_cli.data.items import Item
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.errors import InputError
 
@@ -86,10 +87,12 @@ def block_of(variable: str, blocks: list[Block]) -> Block | None:
 def require_binary(block: Block) -> None:
     for item in block.items:
         if len(item.scale) > 2:
+            used = item.source.used
+            rarer = min(max(used), min(used), key=used.__getitem__)
             raise InputError(
                 f"item_model: {block.model} is for items with two categories, but '{item.name}' "
-                f"has the codes {item.scale[0]}..{item.scale[-1]} "
-                f"({item.source.cite(item.source.codes == item.source.used[-1])}). Give it a "
+                f"has the codes {item.categories[0]}..{item.categories[-1]} "
+                f"({item.source.cite(item.source.meanings == rarer)}). Give it a "
                 "model for ordered categories, an answer key in `data.item_table`, or a rule "
                 "under `data.missing`, `data.wrong` or `data.recode`."
             )

@@ -117,7 +117,9 @@ def build_model(spec: Spec, dataset: Dataset) -> Model:
     evaluator = Evaluator(text.source, used_by(statements, data), outcomes, responses)
     _require_data_left_alone(evaluator, columns)
 
-    axes = Axes.of(dataset, blocks, columns, list(text.trait_lists), scales)
+    words = {item.trait: item.source.rules.words for b in on_one_scale for item in b.items}
+    labels = {v: words[v] or scale for v, scale in scales.items()}
+    axes = Axes.of(dataset, blocks, columns, list(text.trait_lists), labels)
     own = find_quantities(statements, facts, evaluator.program, axes, blocks, structure.variables)
     edits = Edits.of(statements, structure, text.name)
     if edits.places:

@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from mhirt_cli.arrays import Floats, Ints, Values
-from mhirt_cli.data.covariates import design_of, read_complete, require_independent
 from mhirt_cli.data.dataset import Dataset
+from mhirt_cli.data.designs import make_design, require_independent
 from mhirt_cli.data.responses import Responses
-from mhirt_cli.data.table import BLANKS, Table
+from mhirt_cli.data.sheet import BLANKS
+from mhirt_cli.data.table import Table
+from mhirt_cli.data.variables import read_complete
 from mhirt_cli.errors import InputError, listing, suggestion
 from mhirt_cli.model.blocks import Block, block_of, split_name
 from mhirt_cli.model.facts import COLUMN_KINDS, Fact
-from mhirt_cli.spec.schema import Covariate, Data
+from mhirt_cli.spec.covariates import ColumnOptions
+from mhirt_cli.spec.data import Data
 
 
 @dataclass(frozen=True)
@@ -60,15 +63,21 @@ class _Reader:
             if (other.kind, other.detail) != (first.kind, first.detail):
                 raise InputError(f"{other.place}: {first.place} declares {label} differently.")
         level, kind = first.kind.split()[0], first.detail.strip("()")
-        sources = self.data.columns.get(label, {label: Covariate()})
+        sources = self.data.columns.get(label, {label: ColumnOptions()})
         if len(sources) > 1 and kind != "predictors":
             raise InputError(f"{key}: {first.place} asks for one column, not {len(sources)}.")
+        if level == "item":
+            # Nobody skips an item's features, so a 9 there is not suspect.
+            sources = {name: options.with_no_other_codes() for name, options in sources.items()}
         members = {fact.name: self._members(fact, level) for fact in facts}
         everyone = np.unique(np.concatenate(list(members.values())))
         table = self._table(level, everyone, list(sources), first, key)
         extra: Values = {}
         if kind == "predictors":
-            design = design_of(table, sources, key)
+            read = [read_complete(table, *source, key) for source in sources.items()]
+            design = make_design(
+                {n: v for own in read for n, v in own.items()}, np.arange(len(table))
+            )
             self._require_independent(design.names, design.matrix, level, everyone, key)
             values, levels = design.matrix * design.units, design.names
             extra[f"unit_{label}"] = design.units
@@ -94,8 +103,8 @@ class _Reader:
     def _table(self, level: str, members: Ints, names: list[str], fact: Fact, key: str) -> Table:
         """One row for each member, from the file that has these columns."""
         layout, item_table = self.dataset.layout, self.dataset.item_table
-        in_data = (level != "item" or layout.long) and set(names) <= set(layout.table.columns)
-        in_items = level != "person" and item_table and set(names) <= set(item_table.columns)
+        in_data = (level != "item" or layout.long) and all(map(layout.table.has, names))
+        in_items = level != "person" and item_table and all(map(item_table.has, names))
         if in_items and not (in_data and level == "response"):
             return self._item_rows(members if level == "item" else self.responses.item[members])
         if not in_data:
@@ -112,10 +121,10 @@ class _Reader:
         table = self.dataset.item_table
         assert table
         names = np.array([item.name for block in self.blocks for item in block.items])
-        rows = pd.Index(table.unique_column("item", "data.item_table")).get_indexer(pd.Index(names))
+        rows = pd.Index(self.dataset.finder.listed).get_indexer(pd.Index(names))
         if len(absent := np.unique(items[rows[items] < 0])):
             raise InputError(
-                f"data.item_table: {table.path} has no row for {listing(names[absent])}."
+                f"data.item_table: {table.name} has no row for {listing(names[absent])}."
             )
         return table.rows(rows[items])
 
@@ -126,10 +135,10 @@ class _Reader:
         if not tables:
             return InputError(f"{fact.place} needs an item table: add `data.item_table`.")
         known = [column for table in tables for column in table.columns]
-        absent = next((name for name in names if name not in known), None)
+        absent = next((name for name in names if not any(t.has(name) for t in tables)), None)
         if not absent:
             return InputError(f"{key}: keep {listing(names)} in one file.")
-        files = " or ".join(str(table.path) for table in tables)
+        files = " or ".join(table.name for table in tables)
         return InputError(
             f"{fact.place} needs the {fact.kind} '{absent}', which is not in {files}. "
             f"Name the column(s) to use under `{key}`. {suggestion(absent, known)}"
@@ -150,7 +159,7 @@ class _Reader:
             raise InputError(f"{key}: {error}") from None
 
 
-def _numbers(table: Table, name: str, options: Covariate, key: str) -> Floats:
+def _numbers(table: Table, name: str, options: ColumnOptions, key: str) -> Floats:
     read = read_complete(table, name, options, key)
     if name not in read:
         raise InputError(f"{table.where(name, 0)} holds a word, but {key} needs numbers.")
@@ -182,15 +191,15 @@ def _require_distinct_responses(
     dataset: Dataset, responses: Responses, columns: list[Column]
 ) -> None:
     """A person may answer an item twice only if the model can tell the two apart."""
-    table = dataset.layout.table
-    sources = [name for c in columns if c.level == "response" for name in c.sources]
-    apart = table.rows(responses.row).cells[[name for name in sources if name in table.columns]]
-    keys = pd.DataFrame(np.column_stack([responses.person, responses.item, apart.to_numpy()]))
+    table = dataset.layout.table.rows(responses.row)
+    apart = [n for c in columns if c.level == "response" for n in c.sources if table.has(n)]
+    parts = [responses.person, responses.item, *(table.column(n, "data.columns") for n in apart)]
+    keys = pd.DataFrame(dict(enumerate(parts)))
     group = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
     if len(repeats := np.flatnonzero(pd.Series(group).duplicated())):
-        first, again = table.cells.index[responses.row[group == group[repeats[0]]][:2]]
-        same = listing(["person", "item", *apart.columns])
+        first, again = np.flatnonzero(group == group[repeats[0]])[:2]
+        same = listing(["person", "item", *apart])
         raise InputError(
-            f"{table.path}, line {again} has the same {same} as line {first}. Keep one, or fit a "
+            f"{table.place(again)} has the same {same} as {table.line(first)}. Keep one, or fit a "
             "model with a response column that tells them apart, as `facets` does for raters."
         )

@@ -36,7 +36,7 @@ def _require_distinct_names(model: Model) -> None:
     if not tables[0]:
         raise InputError("The model has no parameter to estimate. Give at least one a prior.")
     for ids, scores in (
-        ([str(dataset.ids.name)], person_scores(model)),
+        ([*dataset.layout.everyone, "no_answers", "dropped"], person_scores(model)),
         (list(dataset.clusters.ids) if dataset.clusters else [], cluster_scores(model)),
     ):
         tables.append([*ids, *(score.name + end for score in scores for end in ("", "_sd"))])

@@ -10,10 +10,9 @@ from mhirt_cli.model.build import Model
 
 def describe_response(model: Model, response: int) -> str:
     responses, table = model.responses, model.dataset.layout.table
-    person = model.dataset.ids.iloc[responses.person[response]]
-    line = table.cells.index[responses.row[response]]
+    person = model.dataset.ids[responses.person[response]]
     item = model.item_names[responses.item[response]]
-    return f"person '{person}', item '{item}' ({table.path}, line {line})"
+    return f"person '{person}', item '{item}' ({table.place(responses.row[response])})"
 
 
 def describe_cell(model: Model, variable: str, cell: tuple[int, ...]) -> str:

@@ -55,7 +55,7 @@ def _data_warnings(model: Model) -> list[str]:
     if len(silent := np.flatnonzero(model.responses.answered.sum(axis=1) == 0)):
         warnings.append(
             f"Warning: {len(silent):,} person(s) answered nothing, so their scores rest on the "
-            f"prior alone: {listing(model.dataset.ids.iloc[silent], 5)}."
+            f"prior alone: {listing([model.dataset.ids[k] for k in silent], 5)}."
         )
     names, orientation = model.item_names, model.orientation
     if orientation.unclear:

@@ -25,7 +25,7 @@ def posterior_tree(
         posterior[family] = ("chain", "draw", axis), np.stack([m.draws for m in members], axis=-1)
 
     dataset, responses = model.dataset, model.responses
-    labels = {"person": list(dataset.ids), "trait": dataset.traits}
+    labels = {"person": dataset.ids, "trait": dataset.traits}
     if dataset.clusters:
         labels["cluster"] = dataset.clusters.labels
     latent = xr.Dataset(

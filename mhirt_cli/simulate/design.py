@@ -11,7 +11,9 @@ import pandas as pd
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.bugs.distributions import CONTINUOUS
 from mhirt_cli.bugs.syntax import Number
+from mhirt_cli.data.items import MAX_ITEMS
 from mhirt_cli.data.selection import ItemFinder
+from mhirt_cli.data.sheet import Sheet
 from mhirt_cli.data.table import Table
 from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.priors import distribution
@@ -23,7 +25,7 @@ from mhirt_cli.spec.simulation import Simulation
 
 def item_finder(spec: Spec, plan: Simulation, item_table: Table | None) -> ItemFinder:
     """The items are those of `simulate.items`, of the item table, or of the traits."""
-    entries = plan.items or ItemFinder([], "", item_table).listed()
+    entries = plan.items or ItemFinder([], "", item_table).listed
     if not entries:
         selections = (trait.items for trait in spec.traits.values())
         entries = [entry for items in selections if isinstance(items, list) for entry in items]
@@ -40,9 +42,13 @@ def skeleton(
     spec: Spec, plan: Simulation, finder: ItemFinder, speller: Speller, rng: np.random.Generator
 ) -> Table:
     persons = _persons(spec, plan, rng)
-    booklets = [finder.select(b, "simulate.booklets") for b in plan.booklets] or [finder.names]
+    mapped = spec.data.booklets
+    selections = plan.booklets or (mapped.items.values() if mapped else ())
+    booklets = [finder.select(b, "simulate.booklets", True) for b in selections] or [finder.names]
     booklet = np.arange(plan.persons) % len(booklets)
-    if plan.booklets:
+    if mapped and not plan.booklets:
+        _add(persons, mapped.id, np.array([code.text for code in mapped.items])[booklet])
+    elif plan.booklets:
         _add(persons, "booklet", booklet + 1)
     given = pd.concat(
         pd.DataFrame({"booklet": b, "item": items, "position": np.arange(len(items)) + 1})
@@ -73,7 +79,7 @@ def skeleton(
             raise InputError(f"simulate: {listing(clashes)} would be an item and another column.")
         cells = persons.join(wide.fillna("").reindex(columns=finder.names, fill_value=""))
     cells = cells.astype(str).astype(object).set_axis(np.arange(len(cells)) + 2)
-    return Table(spec.data.file, cells, ",")
+    return Table.of(Sheet(str(spec.data.file[0]), cells, "line"))
 
 
 def sample(prior: ItemPrior, count: int, rng: np.random.Generator) -> Floats:
@@ -85,8 +91,8 @@ def sample(prior: ItemPrior, count: int, rng: np.random.Generator) -> Floats:
 
 def _persons(spec: Spec, plan: Simulation, rng: np.random.Generator) -> pd.DataFrame:
     table = pd.DataFrame(index=range(plan.persons))
-    if spec.data.id:
-        _add(table, spec.data.id, _numbered("P", plan.persons))
+    for column in spec.data.id:
+        _add(table, column, _numbered("P", plan.persons))
     if bool(spec.cluster) != bool(plan.clusters):
         raise InputError("simulate.clusters gives the number of `clusters`: have both or neither.")
     person = np.arange(plan.persons)
@@ -129,6 +135,6 @@ def _spelt_out(entry: str) -> list[str]:
     if ".." not in entry:
         return [entry]
     ends = re.fullmatch(r"(.*?)(\d+) *\.\. *\1(\d+)", entry)
-    if not ends or int(ends[2]) > int(ends[3]):
+    if not ends or not 0 <= int(ends[3]) - int(ends[2]) < MAX_ITEMS:
         raise InputError(f"simulate.items: cannot count from one end of {entry} to the other.")
     return [f"{ends[1]}{n:0{len(ends[2])}}" for n in range(int(ends[2]), int(ends[3]) + 1)]

@@ -10,6 +10,7 @@ from mhirt_cli.bugs.distributions import draw_categories
 from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import definitions
 from mhirt_cli.data.dataset import make_dataset, read_item_table
+from mhirt_cli.data.files import BINARY_ENDINGS, on_disk
 from mhirt_cli.errors import InputError
 from mhirt_cli.model.blocks import block_of
 from mhirt_cli.model.build import Model, build_model
@@ -39,6 +40,9 @@ class Simulated:
 def simulate(spec: Spec, seed: int | None = None) -> Simulated:
     if not (plan := spec.simulate):
         raise InputError("The spec needs a `simulate` section, such as `simulate: {persons: 500}`.")
+    (file, *more), level = spec.data.file, spec.cluster
+    if more or on_disk(file)[0].suffix.lower() in BINARY_ENDINGS or (level and level.file):
+        raise InputError("simulate writes one CSV file. Name one under `data.file`, and no other.")
     design_rng, rng = np.random.default_rng(plan.seed if seed is None else seed).spawn(2)
     item_table = read_item_table(spec)
     finder = item_finder(spec, plan, item_table)
@@ -58,10 +62,11 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
     if problem := invalid_probabilities(model, probabilities, _ADVICE):
         raise InputError(problem)
 
-    data = model.dataset.layout.table.cells.reset_index(drop=True)
+    data = table.sheets[0].cells.reset_index(drop=True)
     responses, scores = model.responses, draw_categories(probabilities, rng)
     for i, item in enumerate(item for block in model.blocks for item in block.items):
-        texts = np.array([speller.spell(item.name, code) for code in item.codes], dtype=object)
+        codes = item.scale[::-1] if item.reverse else item.scale
+        texts = np.array([speller.spell(item.name, code) for code in codes], dtype=object)
         own = responses.item == i
         data.loc[pd.Index(responses.row[own]), item.source.answers.column] = texts[scores[own]]
     for name in others:
@@ -119,7 +124,7 @@ def _true_tables(model: Model, truth: Truth, recording: Recording) -> dict[str, 
     rows = [(parameter.name, parameter.draws.item()) for parameter in found]
     rows = [row for row in rows if row[0] not in truth.bypassed]
     tables = {"parameters": pd.DataFrame(rows, columns=["name", "value"])}
-    tables["scores"] = of(model.dataset.ids.to_frame(), person_scores(model))
+    tables["scores"] = of(model.dataset.layout.id_columns, person_scores(model))
     if model.dataset.clusters and (effects := cluster_scores(model)):
         tables["cluster_effects"] = of(model.dataset.clusters.ids, effects)
     return tables

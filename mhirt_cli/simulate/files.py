@@ -10,16 +10,17 @@ from mhirt_cli.simulate.draw import Simulated
 def save(simulated: Simulated, out: Path | None) -> list[Path]:
     """The data go where the spec expects them, or under that name in `out`."""
     data = simulated.model.structure.spec.data
-    folder = RunFolder(out or data.file.parent)
-    tables = {f"{data.file.stem}_true_{n}.csv": table for n, table in simulated.tables.items()}
-    paths = [folder.path / name for name in (data.file.name, *tables)]
+    (file,) = data.file
+    folder = RunFolder(out or file.parent)
+    tables = {f"{file.stem}_true_{n}.csv": table for n, table in simulated.tables.items()}
+    paths = [folder.path / name for name in (file.name, *tables)]
     if taken := [path for path in paths if path.exists()]:
         raise InputError(
             f"mhirt never overwrites a file, and found {listing(taken)}. Delete what you no "
             "longer need, or name another folder with --out."
         )
     text = simulated.data.to_csv(index=False, lineterminator="\n")
-    folder.write_bytes(data.file.name, text.encode(data.encoding.removesuffix("-sig")))
+    folder.write_bytes(file.name, text.encode(data.encoding or "utf-8"))
     for name, table in tables.items():
         folder.write_table(name, table)
     return paths

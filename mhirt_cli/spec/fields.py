@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -24,7 +25,9 @@ from mhirt_cli.errors import suggestion
 class Section(BaseModel):
     """A mapping in the spec. Unknown keys are errors."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, extra="forbid", use_attribute_docstrings=True
+    )
     unsupported: ClassVar[tuple[str, ...]] = ()
 
     @model_validator(mode="before")
@@ -59,7 +62,7 @@ class Code:
         if self.span and self.span[0] > self.span[1]:
             raise ValueError(f"the range {self.text} runs backwards.")
 
-    @property
+    @cached_property
     def span(self) -> tuple[float, float] | None:
         first, dots, last = self.text.partition("..")
         low, high = as_number(first.strip()), as_number((last if dots else first).strip())
@@ -84,11 +87,25 @@ def _code(given: Any) -> Code:
     return Code(str(given))
 
 
-def _scale(given: Any) -> range:
-    ends = re.fullmatch(r"(-?\d+) *\.\. *(-?\d+)", str(given))
-    if not ends or int(ends[1]) >= int(ends[2]):
-        raise ValueError("expected the lowest and the highest code, such as 1..5.")
-    return range(int(ends[1]), int(ends[2]) + 1)
+MAX_CATEGORIES = 50
+
+
+def _scale(given: Any) -> range | tuple[str, ...]:
+    scale: range | tuple[str, ...] = ()
+    if isinstance(given, list):
+        scale = tuple(_code(word).text for word in given)
+        if len({word.casefold() for word in scale}) < len(scale):
+            raise ValueError("a category is listed twice.")
+    elif ends := re.fullmatch(r"(-?\d{1,9}) *\.\. *(-?\d{1,9})", str(given)):
+        scale = range(int(ends[1]), int(ends[2]) + 1)
+    if len(scale) < 2:
+        raise ValueError(
+            "expected the lowest and the highest code, such as 1..5, or the categories from the "
+            "lowest up, such as [no, perhaps, yes]."
+        )
+    if len(scale) > MAX_CATEGORIES:
+        raise ValueError(f"that is {len(scale):,} categories; the limit is {MAX_CATEGORIES}.")
+    return scale
 
 
 def _beside_spec(path: Path, info: ValidationInfo) -> Path:
@@ -96,19 +113,28 @@ def _beside_spec(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
-def _listed(given: Any) -> Any:
-    return given if isinstance(given, list | dict) else [given]
+def _distinct(paths: list[Path]) -> list[Path]:
+    if len(set(paths)) < len(paths):
+        raise ValueError("a file is listed twice.")
+    return paths
 
 
-Listed = BeforeValidator(_listed)
-"""Lets a list of one be written without brackets."""
+def listed(also: Any) -> BeforeValidator:
+    """Lets a list of one be written without brackets. `also` is its element's type for editors."""
+    return BeforeValidator(
+        lambda given: given if isinstance(given, list | dict) else [given], also | list[also]
+    )
 
-Text = Annotated[str, Field(min_length=1)]
-Texts = Annotated[list[Text], Listed]
-OneCode = Annotated[Code, PlainValidator(_code)]
-Codes = Annotated[list[OneCode], Listed]
-Scale = Annotated[range, PlainValidator(_scale)]
+
+# The last argument of each validator is the type that an editor sees in the YAML.
+Scalar = str | float | bool
+Text = Annotated[str, Field(min_length=1), BeforeValidator(lambda given: given, Scalar)]
+Texts = Annotated[list[Text], listed(Scalar)]
+OneCode = Annotated[Code, PlainValidator(_code, Scalar)]
+Codes = Annotated[list[OneCode], listed(Scalar)]
+Scale = Annotated[range | tuple[str, ...], PlainValidator(_scale, str | list[Scalar])]
 File = Annotated[Path, AfterValidator(_beside_spec)]
+Files = Annotated[list[File], Field(min_length=1), AfterValidator(_distinct), listed(str)]
 
 type ItemSelection = list[str] | dict[str, list[str]]
 """Names, patterns and ranges; or the values wanted in columns of the item table."""
@@ -121,4 +147,4 @@ def _selection(given: Any) -> ItemSelection:
     return (_MATCH if isinstance(given, dict) else _NAMES).validate_python(given)
 
 
-Selection = Annotated[ItemSelection, PlainValidator(_selection)]
+Selection = Annotated[ItemSelection, PlainValidator(_selection, Texts | dict[str, Texts])]

@@ -12,6 +12,8 @@ from pydantic_core import ErrorDetails
 from mhirt_cli.errors import InputError
 from mhirt_cli.spec.schema import Spec
 
+_MOST_BYTES, _MOST_LEVELS, _MOST_VALUES = 1_000_000, 20, 100_000
+
 
 class _TextLoader(yaml.BaseLoader):
     """Loads every scalar as text, since YAML 1.1 would turn `no` into false and `010` into 8."""
@@ -21,12 +23,12 @@ class _TextLoader(yaml.BaseLoader):
         return normalize("NFC", str(super().construct_scalar(node)))
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = []
+        seen = set()
         for key, _ in node.value:
-            if key.value in seen:
+            if str(key.value) in seen:
                 problem = f"the key '{key.value}' appears twice; keep one"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.append(key.value)
+            seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
 
@@ -38,7 +40,9 @@ def load_spec(path: Path, model: Path | None = None, **sampling: object) -> Spec
             "under the spec's `item_model`, or a whole model with `mhirt fit SPEC --model FILE`."
         )
     try:
-        text = path.read_bytes()
+        with path.open("rb") as file:
+            text = file.read(_MOST_BYTES + 1)
+        _require_modest(text, path)
         given = yaml.load(text, _TextLoader)
     except OSError as error:
         raise InputError(f"Cannot read the spec {path}: {error.strerror}.") from None
@@ -48,13 +52,36 @@ def load_spec(path: Path, model: Path | None = None, **sampling: object) -> Spec
         # A section whose lines are all commented out is as good as absent.
         given = {key: value for key, value in given.items() if value != ""}
         if isinstance(settings := given.setdefault("sampling", {}), dict):
+            if sampling.get("iterations"):
+                settings.pop("max_iterations", None)
             settings |= {key: value for key, value in sampling.items() if value is not None}
     try:
         spec = Spec.model_validate(given, context={"folder": path.parent})
     except ValidationError as error:
         raise InputError(f"{path}: {_describe(error.errors()[0])}") from None
-    spec._source, spec._folder = text, path.parent
+    spec._source, spec._folder, spec._given = text, path.parent, given
     return spec.model_copy(update={"model": model}) if model else spec
+
+
+def _require_modest(text: bytes, path: Path) -> None:
+    """Before anything is built from it, since aliases of aliases can grow without bound."""
+    if len(text) > _MOST_BYTES:
+        raise InputError(f"{path} is over {_MOST_BYTES:,} bytes, the limit for a spec. Is it data?")
+    count = 0
+    unfinished: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(text, _TextLoader):
+        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            unfinished.append((event.anchor, count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = unfinished.pop()
+            sizes[anchor] = count - before
+        if len(unfinished) > _MOST_LEVELS or count > _MOST_VALUES:
+            raise InputError(
+                f"{path}: a spec may be nested {_MOST_LEVELS} deep and hold {_MOST_VALUES:,} "
+                "values, counting each use of an alias."
+            )
 
 
 def _describe_syntax(error: yaml.YAMLError) -> str:
@@ -75,6 +102,8 @@ def _describe(error: ErrorDetails) -> str:
         return f"the key `{where}` is required. Add it."
     if error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
+    elif error["type"] == "too_long":
+        problem = "there are {actual_length:,}; the limit is {max_length}.".format(**error["ctx"])
     else:
         wanted = error["msg"].replace("Input should", "should").replace("dictionary", "mapping")
         problem = f"{wanted.split(', unable')[0]}, but is {error['input']!r}."

@@ -1,101 +1,37 @@
 """What a spec may say. docs/spec.md describes every key."""
 
-from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    TypeAdapter,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 from mhirt_cli.errors import listing, suggestion
-from mhirt_cli.spec.fields import Codes, File, OneCode, Scale, Section, Selection, Text, Texts
+from mhirt_cli.spec.covariates import Covariates, PersonCovariates
+from mhirt_cli.spec.data import Data, ItemRule
+from mhirt_cli.spec.fields import File, Files, Section, Selection, Text, Texts
 from mhirt_cli.spec.priors import Priors
 from mhirt_cli.spec.simulation import Simulation
 
+MAX_TRAITS = 50
+LENGTH_KEYS = ("iterations", "max_iterations", "rhat", "ess", "parallel")
+"""The settings that may change when a run is resumed."""
 
-def _for_all_items(key: str) -> BeforeValidator:
-    """Lets one value stand for a list with a single rule that covers every item."""
-    return BeforeValidator(lambda given: [{key: given}] if isinstance(given, str) else given)
 
-
-class ModelRule(Section):
-    items: Selection | None = None
+class ModelRule(ItemRule):
     model: Text
 
 
-class CategoryRule(Section):
-    items: Selection | None = None
-    codes: Scale
-
-
-class Covariate(Section):
-    missing: Codes = Field(default_factory=list)
-    reference: OneCode | None = None
-
-
-def _with_options(given: Any) -> Any:
-    if isinstance(given, dict):
-        return {name: {} if value in ("", "null", "~") else value for name, value in given.items()}
-    names = TypeAdapter[list[str]](Texts).validate_python(given)
-    if len(set(names)) < len(names):
-        raise ValueError("a column is listed twice.")
-    return {name: {} for name in names}
-
-
-Covariates = Annotated[dict[Text, Covariate], BeforeValidator(_with_options)]
-
-
-class Long(Section):
-    item: Text
-    response: Text
-
-
-class Data(Section):
-    file: File
-    long: Long | None = None
-    columns: dict[Text, Annotated[Covariates, Field(min_length=1)]] = Field(default_factory=dict)
-    encoding: Text = "utf-8-sig"
-    id: Text | None = None
-    item_table: File | None = None
-    missing: Codes = Field(default_factory=list)
-    wrong: Codes = Field(default_factory=list)
-    recode: dict[OneCode, int] = Field(default_factory=dict)
-    reverse: Selection | None = None
-    categories: Annotated[list[CategoryRule], _for_all_items("codes")] = Field(default_factory=list)
-
-    @field_validator("reverse", mode="before")
-    @classmethod
-    def _none_reversed(cls, given: Any) -> Any:
-        return None if given == [] else given
-
-    @model_validator(mode="after")
-    def _long_has_ids(self) -> Self:
-        if self.long and not self.id:
-            raise ValueError("long data need `id`, the column that tells the persons apart.")
-        return self
-
-    @model_validator(mode="after")
-    def _one_meaning_per_code(self) -> Self:
-        keys = ("missing", "wrong", "recode")
-        codes = [(key, code) for key in keys for code in getattr(self, key)]
-        for (key, code), (other_key, other) in combinations(codes, 2):
-            if code.overlaps(other) and (key != other_key or key == "recode"):
-                raise ValueError(
-                    f"{code.text} under `{key}` and {other.text} under `{other_key}` cover the "
-                    "same code. Give each code one meaning."
-                )
-        return self
+def _model_rules(given: Any) -> Any:
+    return [{"model": given}] if isinstance(given, str) else given
 
 
 class Trait(Section):
     items: Selection | None = None
+    """Names, patterns and first..last ranges; or values to match in the item table."""
     governs: Texts = Field(default_factory=list)
+    """The traits under this second-order one."""
     anchor: Text | None = None
+    """The governed trait whose loading is held positive, or the item that marks the high end."""
 
     @model_validator(mode="after")
     def _measured_or_governing(self) -> Self:
@@ -114,19 +50,29 @@ class Trait(Section):
 
 
 class Cluster(Section):
-    unsupported = ("file", "random_slopes")
+    unsupported = ("random_slopes",)
 
     id: Annotated[Texts, Field(min_length=1)]
+    """The column, or columns, that name each person's cluster."""
+    file: Files | None = None
+    """One row per cluster, joined on the id."""
+    spans_files: bool = False
+    """Whether one id in two stacked data files is one cluster."""
     covariates: Covariates = Field(default_factory=dict)
+    """Columns with one value per cluster, or mean(COLUMN)."""
     covariance: Literal["full", "none"] = "full"
+    """`none` fits no cluster effects."""
 
 
 class Sampling(Section):
     engine: Literal["jags", "native"] = "jags"
     chains: int = Field(4, ge=2, le=64)
+    parallel: int | None = Field(None, ge=1)
+    """The most chains to run at a time."""
     seed: int = Field(1, ge=0)
     burn_in: int = Field(250, ge=0)
     iterations: int | None = Field(None, ge=10)
+    """A fixed length for each chain, in place of sampling until converged."""
     max_iterations: int = Field(50_000, ge=10)
     rhat: float = Field(1.01, gt=1)
     ess: int = Field(400, ge=1)
@@ -139,18 +85,30 @@ class Sampling(Section):
 
 
 class Spec(Section):
+    """A model for mhirt, and its data."""
+
     data: Data
-    item_model: Annotated[list[ModelRule], _for_all_items("model"), Field(min_length=1)]
-    traits: Annotated[dict[Text, Trait], Field(min_length=1)]
-    covariates: Covariates = Field(default_factory=dict)
+    item_model: Annotated[
+        list[ModelRule], Field(min_length=1), BeforeValidator(_model_rules, str | list[ModelRule])
+    ]
+    """Such as 2pl or gpcm, the path of a template, or rules with `items` and `model`."""
+    traits: Annotated[dict[Text, Trait], Field(min_length=1, max_length=MAX_TRAITS)]
+    covariates: PersonCovariates = Field(default_factory=dict)
+    """Columns that predict each person's traits."""
     clusters: dict[Text, Cluster] = Field(default_factory=dict)
-    priors: Priors = Priors()
+    """One entry, under a name such as `school`."""
+    priors: Annotated[Priors, BeforeValidator(lambda given: given, Priors | Literal["paper"])] = (
+        Priors()
+    )
     sampling: Sampling = Sampling()
     templates: File | None = None
+    """A folder whose files replace the built-in templates."""
     model: File | None = None
+    """A model.bug edited by hand."""
     simulate: Simulation | None = None
     _source: bytes = b""
     _folder: Path = Path()
+    _given: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     @field_validator("traits")
     @classmethod
@@ -186,6 +144,18 @@ class Spec(Section):
                 f"Keep one of {listing(clusters)}."
             )
         return clusters
+
+    @model_validator(mode="after")
+    def _clusters_to_centre_in(self) -> Self:
+        centred = [name for name, options in self.covariates.items() if options.centre == "cluster"]
+        if centred and not self.clusters:
+            raise ValueError(f"covariates.{centred[0]}: `centre: cluster` needs `clusters`.")
+        return self
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The file's keys and values, as text."""
+        return self._given
 
     @property
     def source(self) -> bytes:

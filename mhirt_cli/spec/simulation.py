@@ -52,7 +52,9 @@ class Simulation(Section):
     missing: float = Field(0, ge=0, lt=1)
     position: Text | None = None
     raters: Raters | None = None
-    columns: dict[Text, Annotated[list[str] | ItemPrior, PlainValidator(_column)]] = Field(
+    columns: dict[
+        Text, Annotated[list[str] | ItemPrior, PlainValidator(_column, Texts | ItemPrior)]
+    ] = Field(default_factory=dict)
+    values: dict[Text, Annotated[Value, PlainValidator(_value, Value)]] = Field(
         default_factory=dict
     )
-    values: dict[Text, Annotated[Value, PlainValidator(_value)]] = Field(default_factory=dict)

@@ -142,7 +142,7 @@ def test_binary_unfolding_agrees_with_mirt(small):
 @pytest.mark.parametrize(("name", "signed"), [("hcm", "location"), ("nominal", "category_slope")])
 def test_starts_point_the_way_that_the_anchor_does(name, signed):
     model = load_model(CONFIGS / f"{name}.yaml")
-    path = model.structure.spec.data.file
+    (path,) = model.structure.spec.data.file
     truth = pd.read_csv(path.with_stem(path.stem + "_true_parameters"), index_col="name")["value"]
     guess = make_guess(model).values[signed]
     assert np.corrcoef(guess.ravel(), truth.filter(like=signed + "["))[0, 1] > 0.9

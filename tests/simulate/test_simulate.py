@@ -178,7 +178,7 @@ def test_the_same_spec_reads_the_file_back_and_a_seed_repeats(write_spec, tmp_pa
         ({}, {"item_model": "gpcm"}, "Declare them under `data.categories`"),
         ({}, {"covariates": "ses"}, "say how to draw ses"),
         ({"clusters": 5}, {}, "have both or neither"),
-        ({"booklets": ["A1..A3"]}, {}, "nobody answered the item 'A4'"),
+        ({"booklets": ["A1..A3"]}, {}, "Nobody answered A4"),
         ({"raters": {"count": 3}}, {}, "need long data"),
     ],
 )

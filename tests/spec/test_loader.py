@@ -22,7 +22,7 @@ def test_scalars_stay_text(tmp_path):
 
 
 def test_files_are_relative_to_the_spec(tmp_path):
-    assert load(tmp_path, "\ufeff" + VALID).data.file == tmp_path / "d.csv"
+    assert load(tmp_path, "\ufeff" + VALID).data.file == [tmp_path / "d.csv"]
 
 
 def test_a_section_may_be_commented_out(tmp_path):

@@ -1,0 +1,97 @@
+"""The persons who are modelled, with their clusters and covariates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mhirt_cli.arrays import Floats
+from mhirt_cli.data.clusters import Clusters, read_clusters
+from mhirt_cli.data.covariates import Reading, cluster_covariate, person_covariate, source_column
+from mhirt_cli.data.designs import Design, make_design
+from mhirt_cli.data.layout import Layout, joined
+from mhirt_cli.data.table import Table
+from mhirt_cli.errors import InputError, each, listing
+from mhirt_cli.spec.schema import Spec
+
+
+@dataclass(frozen=True)
+class Sample:
+    layout: Layout
+    clusters: Clusters | None
+    designs: dict[str, Design]
+    notes: list[str]
+
+
+def read_sample(spec: Spec, layout: Layout, cluster_table: Table | None) -> Sample:
+    notes = []
+
+    def having(policy: str) -> list[Reading]:
+        found = (r for readings in by_level.values() for r in readings if r.missing.any())
+        return [r for r in found if (r.options.if_missing or spec.data.if_missing) == policy]
+
+    # Dropping persons changes cluster means and categories, so all is then read again.
+    while True:
+        clusters, by_level, unmatched = _read(spec, layout, cluster_table)
+        if not (causes := having("drop")):
+            break
+        dropped = np.any([reading.missing for reading in causes], axis=0)
+        counts = listing(f"{r.name} ({r.missing.sum():,})" for r in causes)
+        if dropped.all():
+            raise InputError(f"Every person lacks one of {counts}, so none would be left.")
+        notes.append(
+            f"{dropped.sum():,} of {len(dropped):,} persons are dropped for a missing {counts}: "
+            f"{listing(joined(layout.id_columns[dropped]), 5)}."
+        )
+        layout = layout.without(dropped)
+    each(_refuse_missing, having("stop"))
+    if filled := having("indicator"):
+        counts = listing(f"{r.name} ({r.missing.sum():,})" for r in filled)
+        notes.append(f"Persons without a value take the mean, and an indicator: {counts}.")
+    designs = {level: _design(readings) for level, readings in by_level.items() if readings}
+    return Sample(layout, clusters, designs, notes + unmatched)
+
+
+def _read(
+    spec: Spec, layout: Layout, own: Table | None
+) -> tuple[Clusters | None, dict[str, list[Reading]], list[str]]:
+    clusters, of_clusters, notes = None, [], []
+    for name, level in spec.clusters.items():
+        sources = (source_column(covariate, layout.table, own) for covariate in level.covariates)
+        columns = [*level.id, *filter(layout.table.has, sources)]
+        table = layout.persons(columns, f"clusters.{name}")
+        clusters = read_clusters(table, name, level)
+        rows = clusters.rows_in(own) if own else np.zeros(0, np.intp)
+        if own and (spare := len(own) - (rows >= 0).sum()):
+            notes.append(f"{spare:,} row(s) of {own.name} match no modelled person's {name}.")
+        of_clusters = [
+            cluster_covariate(table, covariate, options, clusters, own, rows)
+            for covariate, options in level.covariates.items()
+        ]
+    table = layout.persons(spec.covariates, "covariates")
+    of_persons = each(lambda c: person_covariate(table, *c, clusters), spec.covariates.items())
+    return clusters, {"W": of_persons, "Z": of_clusters}, notes
+
+
+def _refuse_missing(reading: Reading) -> None:
+    missing = reading.missing
+    raise InputError(
+        f"{reading.absence(reading.of_person[missing.argmax()])} (for {missing.sum():,} of "
+        f"{len(missing):,} persons). Set `data.if_missing` to drop, which leaves those persons "
+        "out, or to indicator, which keeps them with an effect of their own."
+    )
+
+
+def _design(readings: list[Reading]) -> Design:
+    """Covariates that the same persons lack share one indicator."""
+    columns: dict[str, Floats] = {}
+    gaps: dict[bytes, list[Reading]] = {}
+    for reading in readings:
+        columns |= reading.columns
+        if reading.missing.any():
+            gaps.setdefault(reading.missing.tobytes(), []).append(reading)
+    for same in gaps.values():
+        name = "+".join(reading.name for reading in same) + "=missing"
+        if name in columns:
+            raise InputError(f"{name} is also a category. List it under that column's `missing`.")
+        columns[name] = np.isnan(next(iter(same[0].columns.values()))).astype(float)
+    return make_design(columns, readings[0].of_person)

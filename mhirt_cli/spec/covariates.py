@@ -1,0 +1,49 @@
+"""The options of covariates, and of a template's columns."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, TypeAdapter
+
+from mhirt_cli.spec.fields import Codes, OneCode, Section, Text, Texts
+
+IfMissing = Literal["stop", "drop", "indicator"]
+
+
+class ColumnOptions(Section):
+    missing: Codes = Field(default_factory=list)
+    """Codes that mean no value."""
+    reference: OneCode | None = None
+    """Makes the values categories, each compared with this one."""
+
+    def with_no_other_codes(self) -> Self:
+        """As if `missing` were spelt out, which vouches for every other value."""
+        return self.model_copy(update={"missing": self.missing})
+
+
+class Covariate(ColumnOptions):
+    if_missing: IfMissing | None = None
+    """Replaces data.if_missing."""
+
+
+class PersonCovariate(Covariate):
+    centre: Literal["grand", "cluster"] = "grand"
+    """`cluster` subtracts each cluster's own mean."""
+
+
+def _with_options(options: Any) -> BeforeValidator:
+    """Lets names stand for themselves with no options."""
+
+    def as_mapping(given: Any) -> Any:
+        if isinstance(given, dict):
+            return {name: {} if v in ("", "null", "~") else v for name, v in given.items()}
+        names = TypeAdapter[list[str]](Texts).validate_python(given)
+        if len(set(names)) < len(names):
+            raise ValueError("a column is listed twice.")
+        return {name: {} for name in names}
+
+    return BeforeValidator(as_mapping, Texts | dict[str, options | None])
+
+
+Columns = Annotated[dict[Text, ColumnOptions], Field(min_length=1), _with_options(ColumnOptions)]
+Covariates = Annotated[dict[Text, Covariate], _with_options(Covariate)]
+PersonCovariates = Annotated[dict[Text, PersonCovariate], _with_options(PersonCovariate)]
