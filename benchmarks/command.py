@@ -7,11 +7,23 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from mhirt_cli.arrays import Values
+from mhirt_cli.engines.choice import prepare_engine
+from mhirt_cli.engines.driver import empty_latent_record
+from mhirt_cli.engines.worker import Task, Worker
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.parameters import Parameter, reported_parameters
+from mhirt_cli.run.checkpoints import ChainRecord
 
 type Sampler = Callable[[int], Values]
 """Runs that many iterations, and returns the traces with the draws on the first axis."""
+
+
+def mhirt_sampler(model: Model, warm_up: int, rng: np.random.Generator) -> Sampler:
+    """As in a fit, so its time includes keeping persons and computing deviances."""
+    engine, record = prepare_engine(model, [rng]), ChainRecord(empty_latent_record(model))
+    worker = Worker(Task(engine.chain(0, record), record, warm_up, lambda _: None), lambda _: None)
+    worker.warm_up()
+    return lambda count: worker.draws(record.latent.count, record.latent.count + count)
 
 
 def timed(

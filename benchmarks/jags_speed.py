@@ -11,25 +11,20 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
 
-from benchmarks.command import Sampler, compare_designs, timed
+from benchmarks.command import Sampler, compare_designs, mhirt_sampler, timed
 from mhirt_cli.bugs.parser import parse
-from mhirt_cli.engines.jags.chain import JagsChain
 from mhirt_cli.engines.jags.console import JagsConsole
 from mhirt_cli.engines.jags.job import JagsJob
-from mhirt_cli.engines.jags.tuning import Tuning, choose_form
-from mhirt_cli.engines.worker import Task, Worker
 from mhirt_cli.model.build import Model, used_by
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.load import load_model
 from mhirt_cli.model.parameters import slots
-from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import make_start
 from tests.simulation import simulate
 
@@ -70,14 +65,7 @@ class Measurement:
 
 
 def mhirt(model: Model, rng: np.random.Generator) -> Sampler:
-    """As in a fit, so its time includes keeping persons and computing deviances."""
-    guess = make_guess(model)
-    tuning = Tuning(model, guess, choose_form(model, guess))
-    job = tuning.job(make_start(model, guess, rng), int(rng.integers(1, 2**31)))
-    chain = partial(JagsChain, job)
-    worker = Worker(Task(chain, model.evaluator, Recording.of(model), 150), lambda _: None)
-    worker.warm_up(WARM_UP)
-    return worker.sample
+    return mhirt_sampler(model, WARM_UP, rng)
 
 
 def literal(model: Model, rng: np.random.Generator) -> Sampler:

@@ -16,14 +16,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.command import Sampler, compare_designs, timed
+from benchmarks.command import Sampler, compare_designs, mhirt_sampler, timed
 from benchmarks.jags_speed import SPEC
 from benchmarks.real_data import write_spec
 from mhirt_cli.analysis.convergence import estimates
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.load import load_model
-from mhirt_cli.model.starts import make_start
 from tests.simulation import simulate
 
 DESIGNS = ("2pl", "3pl", "gpcm", "grm", "timss2011_g4_aut")
@@ -39,18 +37,12 @@ def prepare(engine: str, model: Model, rng: np.random.Generator) -> Sampler:
         return sampler(
             model, bool(model.moments.between.diagonal().mean() > 0.5), WARM_UP[engine], rng
         )
-    from mhirt_cli.engines.native.chain import NativeChain
-    from mhirt_cli.engines.native.plan import Plan
-
-    guess = make_guess(model)
-    chain = NativeChain(Plan(model, guess), make_start(model, guess, rng), rng, 150, lambda _: None)
-    chain.warm_up(WARM_UP[engine])
-    return chain.sample
+    return mhirt_sampler(model, WARM_UP[engine], rng)
 
 
 def measure(engine: str, core: int, spec: Path, seconds: float, seed: int) -> pd.DataFrame:
     os.sched_setaffinity(0, [core])
-    model = load_model(spec)
+    model = load_model(spec, engine="native", burn_in=WARM_UP["native"])
     sample = prepare(engine, model, np.random.default_rng(seed))
     parameters, used = timed(model, sample, CHUNK[engine], seconds)
     table = estimates(parameters).set_index("name")

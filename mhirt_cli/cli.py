@@ -1,9 +1,11 @@
 """Options, printing and exit statuses. Heavy imports wait inside the commands."""
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -14,8 +16,9 @@ INTERRUPTED = 130
 
 HELP = """Bayesian multilevel higher-order item response models.
 
-Describe your data and model in a YAML spec, then run `mhirt fit SPEC`. A spec for pupils in
-schools, with two domains under one overall ability:
+Describe your data and model in a YAML spec (`mhirt init DATAFILE` starts one), then run
+`mhirt check SPEC` and `mhirt fit SPEC`. A spec for pupils in schools, with two domains under
+one overall ability:
 
 \b
     data: {file: pupils.csv, id: pupil}   # one row per person
@@ -72,6 +75,59 @@ def _options(
 
 
 @app.command()
+def init(
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATAFILE]", help="Your data, in any format.")
+    ] = None,
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Copy a shipped example, such as quickstart.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A .yaml file, or a folder; by default this folder."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of a text file that is not UTF-8.")
+    ] = None,
+) -> None:
+    """Write a commented spec for a data file, or copy an example with its data.
+
+    It overwrites nothing.
+    """
+    with _messages():
+        from mhirt_cli.starter.files import start
+
+        typer.echo("\n".join(start(data, example, out or Path(), encoding)))
+
+
+@app.command()
+def check(
+    spec: SpecPath,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default runs/NAME-check.")
+    ] = None,
+) -> None:
+    """Show the data as they will be modelled, and what looks wrong.
+
+    \b
+    It writes these, in place of those of an earlier check:
+      check.md             what it prints, with every item
+      responses.csv        the id, then each item's score from 0; blank where missing
+      item_statistics.csv  means, item-rest correlations, counts and flags
+
+    Exit status: 0 if a fit could start, even with warnings; 2 bad input.
+    """
+    with _messages():
+        from mhirt_cli.checking import check_spec
+        from mhirt_cli.report.check import print_check
+        from mhirt_cli.report.layout import plain_console
+
+        result, console = check_spec(spec, out), plain_console()
+        print_check(result.lines, result.findings, console)
+        console.print(f"Saved in {result.folder}", style="bold")
+
+
+@app.command()
 def fit(
     spec: SpecPath,
     out: Annotated[
@@ -89,6 +145,13 @@ def fit(
         typer.Option(metavar="N", help="Replaces sampling.seed. A seed repeats its numbers."),
     ] = None,
     model: ModelPath = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with a stopped run, or extend a finished one.")
+    ] = False,
+    iterations: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Replaces sampling.iterations: a fixed length a chain."),
+    ] = None,
 ) -> None:
     """Fit a model, print a summary and save the run.
 
@@ -104,26 +167,26 @@ def fit(
       fit.json             convergence, DIC, predictive checks, reliability
       posterior.nc         the draws, for ArviZ
       model.bug, jags/     the model and its data, for plain JAGS
+      checkpoints/         what --resume goes on from
 
     Exit status: 0 converged, 2 bad input, 3 finished without converging.
     """
     with _messages():
-        from mhirt_cli.model.load import load_model
+        from mhirt_cli.run.opening import new_run, resumed_run
 
-        loaded = load_model(spec, model, engine=engine, seed=seed)
+        options = {"engine": engine, "seed": seed, "iterations": iterations}
+        with (resumed_run if resume else new_run)(spec, out, model, **options) as (loaded, folder):
+            from mhirt_cli.analysis.results import unavailable
+            from mhirt_cli.api import fit_model
+            from mhirt_cli.engines.choice import faster_engine
+            from mhirt_cli.report.description import describe, plan, unavailable_notes
+            from mhirt_cli.report.layout import plain_console, print_lines
+            from mhirt_cli.report.progress import ProgressDisplay
+            from mhirt_cli.report.terminal import print_summary
 
-        from mhirt_cli.analysis.results import unavailable
-        from mhirt_cli.api import fit_model
-        from mhirt_cli.engines.choice import faster_engine
-        from mhirt_cli.report.description import describe, plan, unavailable_notes
-        from mhirt_cli.report.progress import ProgressDisplay
-        from mhirt_cli.report.terminal import plain_console, print_summary
-        from mhirt_cli.run.folder import default_path, new_run_folder
-
-        log = plain_console(stderr=True)
-        with new_run_folder(out or default_path(spec)) as folder:
+            log = plain_console(stderr=True)
             notes = [*describe(loaded), *unavailable_notes(unavailable(loaded))]
-            log.print(*notes, plan(loaded.structure.spec.sampling), "", sep="\n")
+            print_lines([*notes, plan(loaded.structure.spec.sampling), ""], log)
             with ProgressDisplay(log, lambda: faster_engine(loaded)) as progress:
                 results = fit_model(loaded, folder, progress)
         print_summary(results, folder.path, plain_console())
@@ -135,8 +198,7 @@ def fit(
 def render(spec: SpecPath, model: ModelPath = None) -> None:
     """Print the BUGS model of a spec, without sampling.
 
-    The spec and its data are checked as for a fit, so this is also the quick way to find
-    mistakes in either, or in a template. The text can be edited and given to `fit --model`.
+    The text can be edited and given to `fit --model`.
     """
     with _messages():
         from mhirt_cli.model.load import load_model
@@ -205,13 +267,29 @@ def simulate(
         typer.echo("\n".join([*outline(simulated.model), *files.summary(simulated, paths)]))
 
 
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a spec, for your editor's hints and checks."""
+    from mhirt_cli.spec.schema import json_schema
+
+    typer.echo(json_schema(), nl=False)
+
+
 @contextmanager
 def _messages() -> Iterator[None]:
     try:
         yield
     except MhirtError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(error.exit_status) from None
-    except KeyboardInterrupt:
-        typer.echo("Interrupted.", err=True)
-        raise typer.Exit(INTERRUPTED) from None
+        _stop(f"Error: {error}", error, error.exit_status)
+    except MemoryError as error:
+        _stop("Error: The machine ran out of memory.", error, MhirtError.exit_status)
+    except KeyboardInterrupt as error:
+        _stop("Interrupted.", error, INTERRUPTED)
+
+
+def _stop(message: str, cause: BaseException, status: int) -> NoReturn:
+    typer.echo("\n".join([message, *getattr(cause, "__notes__", ())]), err=True)
+    if status == INTERRUPTED and threading.active_count() > 1:
+        # Python would wait for a thread that is compiling.
+        os._exit(status)
+    raise typer.Exit(status) from None

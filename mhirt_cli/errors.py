@@ -20,6 +20,10 @@ class SamplingError(MhirtError):
     """The engine failed on input that had passed every check."""
 
 
+class DiskError(MhirtError):
+    """A file could not be written."""
+
+
 def each[T, R](function: Callable[[T], R], things: Iterable[T], most: int = 5) -> list[R]:
     """Like `map`, but one error tells of all the things that are refused."""
     results, problems = [], []

@@ -4,6 +4,7 @@ R-hat, ESS and MCSE are those of Vehtari, Gelman, Simpson, Carpenter and Buerkne
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from mhirt_cli.model.parameters import Parameter
 from mhirt_cli.spec.schema import Sampling
 
 _LAGGARDS = 10
+_COLUMNS = "name mean sd q2.5 median q97.5 mcse ess_bulk ess_tail rhat".split()
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,22 @@ class Convergence:
     laggards: frozenset[str] = frozenset()
     """The parameters with the worst of each."""
 
+    @classmethod
+    def of(cls, table: pd.DataFrame, targets: Sampling) -> Self:
+        """The largest rank R-hat and the smallest bulk ESS."""
+        free = table.dropna(subset="ess_bulk")
+        names, rhat, ess = (free[column].to_numpy() for column in ("name", "rhat", "ess_bulk"))
+        worst, fewest = rhat.argmax(), ess.argmin()
+        return cls(
+            float(rhat[worst]),
+            names[worst],
+            float(ess[fewest]),
+            names[fewest],
+            targets.rhat,
+            targets.ess,
+            frozenset(names[k] for order in (-rhat, ess) for k in order.argsort()[:_LAGGARDS]),
+        )
+
     @property
     def converged(self) -> bool:
         return self.rhat <= self.rhat_target and self.ess >= self.ess_target
@@ -37,37 +55,29 @@ class Convergence:
 
 
 def assess(parameters: list[Parameter], targets: Sampling) -> Convergence:
-    """The largest rank R-hat and the smallest bulk ESS."""
+    return Convergence.of(_diagnostics(parameters), targets)
+
+
+def _diagnostics(parameters: list[Parameter]) -> pd.DataFrame:
     draws = _stacked(parameters)
-    varies = _varies(draws)
-    names = [parameter.name for parameter, keep in zip(parameters, varies, strict=True) if keep]
-    rhat, ess = array_stats.rhat(draws[varies]), array_stats.ess(draws[varies])
-    worst, fewest = rhat.argmax(), ess.argmin()
-    return Convergence(
-        float(rhat[worst]),
-        names[worst],
-        float(ess[fewest]),
-        names[fewest],
-        targets.rhat,
-        targets.ess,
-        frozenset(names[k] for order in (-rhat, ess) for k in order.argsort()[:_LAGGARDS]),
-    )
+    table, varies = pd.DataFrame({"name": [p.name for p in parameters]}), _varies(draws)
+    table.loc[varies, "ess_bulk"] = array_stats.ess(draws[varies])
+    table.loc[varies, "rhat"] = array_stats.rhat(draws[varies])
+    return table
 
 
 def estimates(parameters: list[Parameter]) -> pd.DataFrame:
     draws = _stacked(parameters)
     pooled = draws.reshape(len(draws), -1)
     low, median, high = np.quantile(pooled, [0.025, 0.5, 0.975], axis=1)
-    table = pd.DataFrame({"name": [parameter.name for parameter in parameters]})
+    table = _diagnostics(parameters)
     table["mean"], table["sd"] = pooled.mean(axis=1), pooled.std(axis=1, ddof=1)
     table["q2.5"], table["median"], table["q97.5"] = low, median, high
     varies = _varies(draws)
     free = draws[varies]
     table.loc[varies, "mcse"] = array_stats.mcse(free)
-    table.loc[varies, "ess_bulk"] = array_stats.ess(free)
     table.loc[varies, "ess_tail"] = array_stats.ess(free, method="tail", prob=(0.05, 0.95))
-    table.loc[varies, "rhat"] = array_stats.rhat(free)
-    return table
+    return table[_COLUMNS]
 
 
 def mcse(draws: Floats) -> float:

@@ -12,7 +12,7 @@ from mhirt_cli.analysis.ppmc import Check, Replicator, predictive_checks, replic
 from mhirt_cli.analysis.scores import cluster_table, person_table, reliabilities
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.parameters import Parameter
+from mhirt_cli.model.parameters import Parameter, reported_parameters
 from mhirt_cli.model.scores import person_scores, within_scores
 from mhirt_cli.run.draws import Draws
 
@@ -40,14 +40,10 @@ class Results:
 
 
 def analyse(
-    model: Model,
-    draws: Draws,
-    parameters: list[Parameter],
-    convergence: Convergence,
-    rng: np.random.Generator,
-    replicator: Replicator | None,
+    model: Model, draws: Draws, rng: np.random.Generator, replicator: Replicator | None
 ) -> Results:
-    missing = unavailable(model)
+    missing, parameters = unavailable(model), reported_parameters(model, draws.traces)
+    table = estimates(parameters)
 
     def unless_unsupported[T](name: str, compute: Callable[[], T]) -> T | None:
         try:
@@ -60,8 +56,8 @@ def analyse(
         model,
         draws,
         parameters,
-        estimates(parameters),
-        convergence,
+        table,
+        Convergence.of(table, model.structure.spec.sampling),
         mpsrf(np.stack([p.draws for p in parameters if not p.derived] or [parameters[0].draws])),
         unless_unsupported("dic", lambda: dic(model, draws)),
         unless_unsupported("ppmc", lambda: predictive_checks(model, draws, rng, replicator)) or [],

@@ -35,6 +35,10 @@ class Dataset:
         return joined(self.layout.id_columns)
 
     @property
+    def response_count(self) -> int:
+        return sum(item.source.responses for item in self.items)
+
+    @property
     def item_table(self) -> Table | None:
         return self.finder.item_table
 

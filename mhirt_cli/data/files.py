@@ -1,5 +1,6 @@
 """A file of any format that mhirt takes, by its ending."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from mhirt_cli.data.grids import read_delimited, read_workbook
 from mhirt_cli.data.sheet import Sheet, as_text
 from mhirt_cli.errors import InputError
 from mhirt_cli.spec.fields import Code
+from mhirt_cli.spec.schema import Spec
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _LABELLED = (".sav", ".zsav", ".dta")
@@ -20,6 +22,14 @@ def on_disk(path: Path) -> tuple[Path, str]:
     """The file, and the sheet that `book.xlsx#Sheet` names."""
     name, _, sheet = path.name.partition("#")
     return (path.with_name(name), sheet) if name.lower().endswith(_WORKBOOKS) else (path, "")
+
+
+def named_files(spec: Spec) -> dict[str, Path]:
+    """All that the spec has data in, by their paths from it."""
+    paths = [*spec.data.file, spec.data.item_table]
+    paths += [path for level in spec.clusters.values() for path in level.file or ()]
+    found = (on_disk(path)[0] for path in paths if path)
+    return {os.path.relpath(path, spec.folder): path for path in found}
 
 
 def read_sheet(named: Path, encoding: str | None, expected: Sequence[str], key: str) -> Sheet:

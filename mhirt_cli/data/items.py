@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats
+from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.data.booklets import with_blanks_scored
 from mhirt_cli.data.layout import Layout
 from mhirt_cli.data.scoring import ItemCodes, Rules, read_codes
@@ -47,10 +48,28 @@ class Item:
         """The user's code for each score from 0 up."""
         return self.categories[::-1] if self.reverse else self.categories
 
+    @cached_property
+    def cell_scores(self) -> Floats:
+        """The score of each of its source's cells; NaN for those that are no response."""
+        return self.source.scores(self.scale, self.reverse)
+
     @property
     def scores(self) -> Floats:
-        """One score for each of its rows in the data; NaN where there is no response."""
-        return self.source.scores(self.scale, self.reverse)[self.source.positions]
+        """One for each of its rows in the data."""
+        return self.cell_scores[self.source.positions]
+
+    @cached_property
+    def score_counts(self) -> Ints:
+        return (self.cell_scores == np.arange(len(self.scale))[:, None]) @ self.source.counts
+
+    @cached_property
+    def mean(self) -> float:
+        return float(np.average(np.arange(len(self.scale)), weights=self.score_counts))
+
+    @cached_property
+    def sd(self) -> float:
+        squares = (np.arange(len(self.scale)) - self.mean) ** 2
+        return float(np.sqrt(np.average(squares, weights=self.score_counts)))
 
 
 def item_rules(data: Data, finder: ItemFinder, keys: dict[str, str]) -> dict[str, Rules]:

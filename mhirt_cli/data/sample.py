@@ -11,6 +11,7 @@ from mhirt_cli.data.designs import Design, make_design
 from mhirt_cli.data.layout import Layout, joined
 from mhirt_cli.data.table import Table
 from mhirt_cli.errors import InputError, each, listing
+from mhirt_cli.spec.fields import as_number
 from mhirt_cli.spec.schema import Spec
 
 
@@ -48,7 +49,22 @@ def read_sample(spec: Spec, layout: Layout, cluster_table: Table | None) -> Samp
         counts = listing(f"{r.name} ({r.missing.sum():,})" for r in filled)
         notes.append(f"Persons without a value take the mean, and an indicator: {counts}.")
     designs = {level: _design(readings) for level, readings in by_level.items() if readings}
+    readings = [reading for own in by_level.values() for reading in own]
+    tables = [layout.table, *([cluster_table] if cluster_table else [])]
+    if labelled := [r.name for r in readings if any(_is_labelled(r, table) for table in tables)]:
+        notes.append(
+            f"Taken as numbers, though their values have labels: {listing(labelled)}. Give one a "
+            "`reference` if it is categorical."
+        )
     return Sample(layout, clusters, designs, notes + unmatched)
+
+
+def _is_labelled(reading: Reading, table: Table) -> bool:
+    """With two values, a number and a contrast come to the same."""
+    labelled = {as_number(value) for value, _ in table.labels(reading.name)}
+    if not labelled or (values := reading.columns.get(reading.name)) is None:
+        return False
+    return len(labelled & {*np.unique(values)}) > 2
 
 
 def _read(

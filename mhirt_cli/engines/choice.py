@@ -21,7 +21,7 @@ def prepare_engine(model: Model, rngs: list[np.random.Generator]) -> Engine:
     if model.structure.spec.sampling.engine == "native":
         from mhirt_cli.engines.native.engine import prepare_native
 
-        engine = prepare_native(model, guess, starts, rngs)
+        engine = prepare_native(model, guess, starts, seeds)
     else:
         from mhirt_cli.engines.jags.engine import prepare_jags
 

@@ -1,32 +1,28 @@
-"""Chains side by side, in processes or in threads, all asked the same thing at once."""
+"""A run's chains, all asked the same thing at once, or in turns if memory is short."""
 
-import multiprocessing
-import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from multiprocessing.connection import Connection, wait
-from typing import Any, Protocol, cast
+from typing import Any
 
 from mhirt_cli.analysis.ppmc import Replicator
-from mhirt_cli.engines.worker import Task, Tick, serve
+from mhirt_cli.engines.hosts import Host
+from mhirt_cli.engines.worker import Chain, OnIterations, Task
 from mhirt_cli.errors import MhirtError, SamplingError
+from mhirt_cli.run.checkpoints import ChainRecord
+from mhirt_cli.spec.schema import Sampling
 
-type OnIterations = Callable[[int], None]
-
-
-class Pool(Protocol):
-    def ask(self, method: str, *arguments: object) -> list[Any]:
-        """Call a method of every `Worker`, and return the replies in chain order."""
+_SECONDS_TO_STOP = 2
 
 
 @dataclass(frozen=True)
 class Engine:
-    open: Callable[[int, OnIterations], AbstractContextManager[Pool]]
-    """Starts the chains, given how many draws of the persons each may keep."""
+    chain: Callable[[int, ChainRecord], Callable[[], Chain]]
+    """What builds the chain of that number in its host, to go on from that record."""
+    host: Callable[[Task, OnIterations], Host]
     about: dict[str, object]
+    most_at_once: int | None = None
     files: dict[str, str] = field(default_factory=dict)
     """Text for the run folder, by path."""
     explain: Callable[[MhirtError], MhirtError] = lambda error: error
@@ -37,80 +33,62 @@ class Engine:
     """A faster way than the evaluator's to draw responses."""
 
 
-@dataclass(frozen=True)
-class _Threads:
-    workers: list[Any]
-    executor: ThreadPoolExecutor
+class Pool:
+    def __init__(
+        self,
+        engine: Engine,
+        task: Callable[[int], Task],
+        settings: Sampling,
+        on_iterations: OnIterations,
+    ) -> None:
+        self._engine, self._task, self._on_iterations = engine, task, on_iterations
+        self._chains, self._in_turns = settings.chains, settings.at_once < settings.chains
+        self._threads = ThreadPoolExecutor(min(settings.at_once, engine.most_at_once or 64))
+        self._hosts: dict[int, Host] = {}
+        self._turns: list[Future[Any]] = []
+        self._hosting, self._ticking = threading.Lock(), threading.Lock()
+        self._closed = False
 
     def ask(self, method: str, *arguments: object) -> list[Any]:
-        return list(self.executor.map(lambda w: getattr(w, method)(*arguments), self.workers))
+        """Call a method of every `Worker`, and return the replies in chain order."""
+        self._turns = [
+            self._threads.submit(self._turn, chain, method, *arguments)
+            for chain in range(self._chains)
+        ]
+        for turn in wait(self._turns, return_when=FIRST_EXCEPTION).done:
+            turn.result()
+        return [turn.result() for turn in self._turns]
 
+    def close(self) -> None:
+        self._closed = True
+        for chain in range(self._chains):
+            self._release(chain)
+        wait(self._turns, _SECONDS_TO_STOP)
+        self._threads.shutdown(wait=all(turn.done() for turn in self._turns))
 
-@contextmanager
-def open_threads(
-    chains: Sequence[Callable[[int, OnIterations], Any]], kept: int, on_iterations: OnIterations
-) -> Iterator[Pool]:
-    """For chains that release the GIL. As many run at a time as there are cores."""
-    lock, closing = threading.Lock(), threading.Event()
+    def _turn(self, chain: int, method: str, *arguments: object) -> Any:
+        with self._hosting:
+            self._require_open()
+            if chain not in self._hosts:
+                self._hosts[chain] = self._engine.host(self._task(chain), self._tick)
+            host = self._hosts[chain]
+        reply = host.ask(method, *arguments)
+        if self._in_turns:
+            host.ask("save")
+        if self._in_turns or method == "finish":
+            self._release(chain)
+        return reply
 
-    def tick(iterations: int) -> None:
-        if closing.is_set():
+    def _release(self, chain: int) -> None:
+        with self._hosting:
+            if host := self._hosts.pop(chain, None):
+                host.close()
+
+    def _tick(self, iterations: int) -> None:
+        with self._ticking:
+            self._require_open()
+            self._on_iterations(iterations)
+
+    def _require_open(self) -> None:
+        if self._closed:
             raise SamplingError("The run was stopped.")
-        with lock:
-            on_iterations(iterations)
-
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(cores) as executor:
-        try:
-            yield _Threads([chain(kept, tick) for chain in chains], executor)
-        finally:
-            closing.set()
-
-
-@dataclass(frozen=True)
-class _Processes:
-    pipes: list[Connection]
-    on_iterations: OnIterations
-
-    def ask(self, method: str, *arguments: object) -> list[Any]:
-        replies: dict[Connection, Any] = {}
-        for pipe in self.pipes:
-            pipe.send((method, arguments))
-        while waiting := [pipe for pipe in self.pipes if pipe not in replies]:
-            for pipe in cast(list[Connection], wait(waiting)):
-                message = pipe.recv()
-                if isinstance(message, MhirtError):
-                    raise message
-                if isinstance(message, Tick):
-                    self.on_iterations(message.iterations)
-                else:
-                    replies[pipe] = message
-        return [replies[pipe] for pipe in self.pipes]
-
-
-@contextmanager
-def open_processes(
-    tasks: Sequence[Callable[[int], Task]], preload: str, kept: int, on_iterations: OnIterations
-) -> Iterator[Pool]:
-    """`preload` is imported once, before the chains' processes part."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([preload, serve.__module__])
-    processes, pipes = [], []
-    try:
-        for task in tasks:
-            ours, theirs = context.Pipe()
-            process = context.Process(target=serve, args=(theirs,), daemon=True)
-            process.start()
-            theirs.close()
-            processes.append(process)
-            pipes.append(ours)
-            ours.send(task(kept))
-        yield _Processes(pipes, on_iterations)
-    except (EOFError, ConnectionError):
-        raise SamplingError(
-            "A chain's process died. If the machine ran out of memory, lower `sampling.chains`."
-        ) from None
-    finally:
-        for process in processes:
-            process.kill()
-            process.join()

@@ -1,88 +1,122 @@
-"""What runs in each chain's own process."""
+"""One chain from its start, or its checkpoint, to its last draw, on either engine."""
 
-import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from mhirt_cli.arrays import Values
-from mhirt_cli.errors import MhirtError, SamplingError
+from mhirt_cli.errors import SamplingError
 from mhirt_cli.model.evaluator import Evaluator
-from mhirt_cli.model.recording import Recording
+from mhirt_cli.run.checkpoints import ChainRecord, Tally
 from mhirt_cli.run.draws import LatentRecord
 
+type OnIterations = Callable[[int], None]
+
 _SECONDS_BETWEEN_TICKS = 0.25
+_SECONDS_BETWEEN_CHECKPOINTS = (2, 60)
+"""Within these, a tenth of the time so far."""
+_SAMPLING_PER_SAVING = 50
 _DEVIANCE_TOLERANCE = 1e-6
 """Relative. It leaves room for the rounding of a response far out in a probit's tail."""
 
 
 class Chain(Protocol):
-    def warm_up(self) -> None:
-        """One iteration that may adapt."""
+    retuning: int | None
+    """The iterations of warm-up to do again, if a checkpoint did not restore its tuning."""
+
+    def warm_up(self, done: int, total: int) -> int:
+        """A few iterations that may adapt, and how many they were."""
 
     def end_warm_up(self) -> dict[str, object]:
         """Stop adapting, and return facts for the run's record."""
 
-    def draw(self) -> Values:
-        """One iteration, and the value of each unknown after it."""
+    def sample(self, most: int, latent: LatentRecord) -> Values:
+        """The traces of a few draws."""
+
+    def store(self, record: ChainRecord) -> None:
+        """Bring its `values`, `engine` and latent moments up to date."""
 
 
 @dataclass(frozen=True)
 class Task:
-    make_chain: Callable[[Evaluator], Chain]
-    evaluator: Evaluator
-    recording: Recording
-    thinned_draws: int
-
-
-@dataclass(frozen=True)
-class Tick:
-    """News of progress, which may come any number of times before a reply."""
-
-    iterations: int
+    make_chain: Callable[[], Chain]
+    record: ChainRecord
+    burn_in: int
+    save: Callable[[ChainRecord], None]
 
 
 class Worker:
-    """The parent calls these methods by name."""
+    """The pool calls these methods by name."""
 
-    def __init__(self, task: Task, on_tick: Callable[[Tick], None]) -> None:
-        self._task, self._on_tick = task, on_tick
-        self._chain = task.make_chain(task.evaluator)
-        self._latent = LatentRecord(task.thinned_draws, task.recording.thinned)
+    def __init__(self, task: Task, on_iterations: OnIterations) -> None:
+        self._task, self._record, self._on_iterations = task, task.record, on_iterations
+        self._reported, self._unsaved = task.record.iterations, False
+        self._started, self._next_tick = time.monotonic(), 0.0
+        self._next_save = self._started + _SECONDS_BETWEEN_CHECKPOINTS[0]
+        self._clock = 0.0
 
-    def warm_up(self, iterations: int) -> dict[str, object]:
-        for _ in self._counted(iterations):
-            self._chain.warm_up()
-        return self._chain.end_warm_up()
+    @cached_property
+    def chain(self) -> Chain:
+        """Built only if there is something left to sample."""
+        chain, tally = self._task.make_chain(), self._record.tally
+        if self._record.values and chain.retuning is not None:
+            tally.warm_up = min(tally.warm_up, max(self._task.burn_in - chain.retuning, 0))
+            tally.facts, tally.retunings = {}, tally.retunings + 1
+        self._record.values, self._record.engine = {}, {}
+        return chain
 
-    def sample(self, iterations: int) -> Values:
-        evaluator, recording = self._task.evaluator, self._task.recording
-        shapes, traced, latent = evaluator.program.shapes, recording.traced, recording.averaged
-        traces = {name: np.empty((iterations, *shapes[name])) for name in traced}
-        deviance = np.empty(iterations)
-        for draw in self._counted(iterations):
-            values = evaluator.program.evaluate(self._chain.draw(), traced + latent)
-            for name, trace in traces.items():
-                trace[draw] = values[name]
-            deviance[draw] = np.nan if evaluator.obstacle else evaluator.deviance(values)
-            self._latent.add({name: values[name] for name in latent})
-        return traces | {"deviance": deviance}
+    def warm_up(self) -> dict[str, object]:
+        self._clock = time.thread_time()
+        chain, tally, total = self.chain, self._record.tally, self._task.burn_in
+        while tally.warm_up < total:
+            tally.warm_up += chain.warm_up(tally.warm_up, total)
+            self._after_step()
+        tally.facts = tally.facts or chain.end_warm_up()
+        return tally.facts
 
-    def finish(self) -> tuple[LatentRecord, float]:
-        return self._latent, time.process_time()
+    def draws(self, first: int, end: int) -> Values:
+        """Samples as many of them as are not there yet."""
+        record = self._record
+        if record.latent.count < end:
+            self.warm_up()
+        while (left := end - record.latent.count) > 0:
+            record.parts.append(self.chain.sample(left, record.latent))
+            self._after_step(last=record.latent.count == end)
+        return record.traces(first, end)
 
-    def _counted(self, iterations: int) -> Iterator[int]:
-        reported, due = 0, 0.0
-        for done in range(1, iterations + 1):
-            yield done - 1
-            if time.monotonic() >= due or done == iterations:
-                self._on_tick(Tick(done - reported))
-                reported, due = done, time.monotonic() + _SECONDS_BETWEEN_TICKS
+    def save(self) -> None:
+        if self._unsaved:
+            started, (shortest, longest) = time.monotonic(), _SECONDS_BETWEEN_CHECKPOINTS
+            self.chain.store(self._record)
+            self._task.save(self._record)
+            now, self._unsaved = time.monotonic(), False
+            usual = min(max((now - self._started) / 10, shortest), longest)
+            self._next_save = now + max(usual, _SAMPLING_PER_SAVING * (now - started))
+
+    def finish(self) -> tuple[LatentRecord, Tally]:
+        self.save()
+        return self._record.latent, self._record.tally
+
+    def _after_step(self, last: bool = False) -> None:
+        record, now = self._record, time.monotonic()
+        self._clock, before = time.thread_time(), self._clock
+        record.tally.seconds += self._clock - before
+        self._unsaved = True
+        if last or now >= self._next_tick:
+            self._on_iterations(fresh := max(record.iterations - self._reported, 0))
+            self._reported, self._next_tick = self._reported + fresh, now + _SECONDS_BETWEEN_TICKS
+        if now >= self._next_save:
+            self.save()
+
+
+def generator_after(seed: int, record: ChainRecord) -> np.random.Generator:
+    """For a chain that cannot take up its old stream. To start that again would pull it along
+    its old path."""
+    return np.random.default_rng([seed, record.tally.warm_up, record.latent.count])
 
 
 def checked_deviance(evaluator: Evaluator, values: Values, theirs: float, engine: str) -> float:
@@ -94,17 +128,3 @@ def checked_deviance(evaluator: Evaluator, values: Values, theirs: float, engine
             "same model, so no results are reported. This is a fault in mhirt."
         )
     return error
-
-
-def serve(parent: Connection) -> None:
-    # The parent answers Ctrl-C. If it dies instead, the closed pipe ends this process.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(EOFError, ConnectionError):
-        task, worker = parent.recv(), None
-        while True:
-            method, arguments = parent.recv()
-            try:
-                worker = worker or Worker(task, parent.send)
-                parent.send(getattr(worker, method)(*arguments))
-            except MhirtError as error:
-                parent.send(error)

@@ -6,8 +6,9 @@ from pathlib import Path
 from mhirt_cli.errors import InputError, suggestion
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-# A checkout keeps the templates beside the package; a wheel keeps them inside it.
-TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
+# A checkout keeps these folders beside the package; a wheel keeps them inside it.
+_SHIPPED = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+TEMPLATES, EXAMPLES = _SHIPPED / "templates", _SHIPPED / "configs"
 SUFFIX = ".bugs.j2"
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from mhirt_cli.data.dataset import load_dataset
 from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.build import Model, build_model
+from mhirt_cli.model.form import make_form
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.scores import cluster_scores, person_scores
@@ -18,7 +19,7 @@ from mhirt_cli.spec.loader import load_spec
 def load_model(path: Path, edited: Path | None = None, **sampling: object) -> Model:
     """Arguments that are not None replace the spec's `model` and `sampling` settings."""
     spec = load_spec(path, edited, **sampling)
-    return checked(build_model(spec, load_dataset(spec)))
+    return checked(build_model(make_form(spec, load_dataset(spec))))
 
 
 def checked(model: Model) -> Model:

@@ -1,5 +1,6 @@
 """Finding and rendering the Jinja templates: a project's own first, then the built-in ones."""
 
+import hashlib
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,6 +29,10 @@ class OwnFile:
     name: str
     """Its path in a folder of templates."""
     text: str
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
 
 
 def read_own(path: Path, name: str, key: str) -> OwnFile:

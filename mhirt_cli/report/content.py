@@ -1,24 +1,15 @@
 """What a report says, as plain text and tables. The terminal and Markdown only lay it out."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 import pandas as pd
 
 from mhirt_cli.analysis.ppmc import Check
 from mhirt_cli.analysis.results import Results
 from mhirt_cli.report.description import unavailable_notes
+from mhirt_cli.report.layout import Section, figure
 from mhirt_cli.spec.schema import Sampling
 
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    header: list[str] = field(default_factory=list)
-    rows: list[list[str]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    text_columns: int = 1
-    """How many columns, from the left, hold words rather than numbers."""
+_RETUNED = "Chains were tuned again on resuming, so the seed alone will not repeat these numbers."
 
 
 def verdict(results: Results) -> str:
@@ -35,7 +26,7 @@ def verdict(results: Results) -> str:
         )
         return (
             f"NOT CONVERGED at {ending} of {results.iterations:,} iterations a chain. {figures} "
-            f"Do not report these numbers. {fix} and fit again."
+            f"Do not report these numbers. {fix}, and go on with --resume."
         )
     usual = Sampling()
     if state.rhat_target > usual.rhat or state.ess_target < usual.ess:
@@ -53,7 +44,10 @@ def sections(results: Results) -> list[Section]:
 
 
 def item_section(results: Results) -> Section | None:
-    note = "model.bug has the formulas. The built-in ones do without the constant 1.7."
+    note = (
+        "model.bug has the formulas. The built-in ones have slope * (theta - location): locations "
+        "are not intercepts, and there is no constant 1.7."
+    )
     return _estimates("Item parameters", _of_kind(results, "item"), [note])
 
 
@@ -64,7 +58,7 @@ def item_overview(results: Results) -> Section | None:
     for family, group in table.groupby(table["name"].str.partition("[")[0], sort=False):
         means = group["mean"]
         figures = [f"{x:.3f}" for x in (means.min(), means.median(), means.max())]
-        diagnostics = [_figure(group["ess_bulk"].min(), ",.0f"), _figure(group["rhat"].max())]
+        diagnostics = [figure(group["ess_bulk"].min(), ",.0f"), figure(group["rhat"].max())]
         rows.append([str(family), str(len(group)), *figures, *diagnostics])
     header = ["", "count", "lowest", "median", "highest", "min ESS", "max R-hat"]
     return Section("Item parameters", header, rows, ["estimates.csv and report.md list them all."])
@@ -74,10 +68,6 @@ def _of_kind(results: Results, kind: str) -> pd.DataFrame:
     return results.estimates[[parameter.kind == kind for parameter in results.parameters]]
 
 
-def _figure(value: float, style: str = ".3f") -> str:
-    return "" if np.isnan(value) else format(value, style)
-
-
 def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section | None:
     if table.empty:
         return None
@@ -85,10 +75,8 @@ def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section | N
     for row in table.to_dict("records"):
         # An effect per dollar needs more decimals than one per standard deviation.
         style = f".{max(3, 1 - int(np.floor(np.log10(row['sd'] if row['sd'] > 1e-12 else 1))))}f"
-        figures = [
-            _figure(row[column], style) for column in ("mean", "sd", "q2.5", "q97.5", "mcse")
-        ]
-        rows.append([row["name"], *figures, _figure(row["ess_bulk"], ",.0f"), _figure(row["rhat"])])
+        figures = [figure(row[column], style) for column in ("mean", "sd", "q2.5", "q97.5", "mcse")]
+        rows.append([row["name"], *figures, figure(row["ess_bulk"], ",.0f"), figure(row["rhat"])])
     return Section(title, ["", "mean", "SD", "2.5%", "97.5%", "MCSE", "ESS", "R-hat"], rows, notes)
 
 
@@ -115,7 +103,7 @@ def _structure(results: Results) -> Section | None:
 def _reliability(results: Results) -> Section:
     within = results.reliability_within
     rows = [
-        [trait, _figure(value), *[_figure(within.get(trait, np.nan))] * bool(within)]
+        [trait, figure(value), *[figure(within.get(trait, np.nan))] * bool(within)]
         for trait, value in results.reliability.items()
     ]
     header = ["", "reliability", *["within clusters"] * bool(within)]
@@ -153,7 +141,7 @@ def _checks(results: Results) -> Section | None:
         return "saturated" if check.saturated else "MISFIT" if check.misfit else "ok"
 
     rows = [
-        [c.statistic, c.of, outcome(c), *map(_figure, (c.p, c.observed, c.replicated))]
+        [c.statistic, c.of, outcome(c), *map(figure, (c.p, c.observed, c.replicated))]
         for c in results.checks
     ]
     notes = ["p is the share of replicates at least as large; outside 0.025 to 0.975 is a misfit."]
@@ -173,5 +161,6 @@ def closing_notes(results: Results) -> list[str]:
         *unavailable_notes(results.unavailable),
         f"{sampling.chains} chains of {results.iterations:,} iterations after {sampling.burn_in:,} "
         f"of burn-in, seed {sampling.seed}. Brooks-Gelman MPSRF {mpsrf}.",
+        *[_RETUNED] * bool(results.draws.engine["retunings"]),
         "Results are unweighted: sampling weights are not used.",
     ]

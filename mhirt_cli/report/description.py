@@ -2,32 +2,40 @@
 
 from collections import Counter
 
-import numpy as np
-
 from mhirt_cli.errors import listing
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.form import Form
+from mhirt_cli.model.text import ModelText
 from mhirt_cli.spec.schema import Sampling
 
 _TITLES = {"dic": "DIC", "ppmc": "predictive checks"}
 
 
 def describe(model: Model) -> list[str]:
-    return [*outline(model), *_from_the_data(model), *_data_warnings(model)]
+    return [*outline(model), *_from_the_data(model), *model.findings.lines, *_unclear(model)]
 
 
 def outline(model: Model) -> list[str]:
     """What holds whatever the responses are."""
-    dataset, structure = model.dataset, model.structure
+    lines = summary(model)
+    for column in model.columns:
+        levels = f": {listing(column.levels, 8)}" if column.levels else ""
+        lines.append(f"{column.label} is read from {listing(column.sources)}{levels}.")
+    return lines
+
+
+def summary(form: Form) -> list[str]:
+    dataset, structure = form.dataset, form.structure
     clusters = dataset.clusters
     where = f" in {len(clusters):,} clusters ({clusters.name})" if clusters else ""
     lines = [
-        f"{len(dataset.ids):,} persons{where}, {len(dataset.items):,} items, "
-        f"{len(model.responses):,} responses."
+        f"{len(dataset.layout.kept):,} persons{where}, {len(dataset.items):,} items, "
+        f"{dataset.response_count:,} responses."
     ]
     for v, trait in enumerate(dataset.traits):
         kinds = Counter(
-            f"{name} coded {item.scale[0]}..{item.scale[-1]}{' reversed' * item.reverse}"
-            for block, name in zip(model.blocks, model.text.item_models, strict=True)
+            f"{name} coded {item.categories[0]}..{item.categories[-1]}{' reversed' * item.reverse}"
+            for block, name in zip(form.blocks, form.text.item_models, strict=True)
             for item in block.items
             if item.trait == v
         )
@@ -38,7 +46,7 @@ def outline(model: Model) -> list[str]:
         lines.append(f"Covariates: {', '.join(dataset.covariate_names)}.")
     if clusters and not structure.random_intercepts:
         lines.append("The clusters have no random effects: this is a single-level fit.")
-    return lines + _custom_parts(model)
+    return lines + _own_files(form.text)
 
 
 def plan(sampling: Sampling) -> str:
@@ -50,32 +58,16 @@ def plan(sampling: Sampling) -> str:
     )
 
 
-def _data_warnings(model: Model) -> list[str]:
-    warnings = []
-    if len(silent := np.flatnonzero(model.responses.answered.sum(axis=1) == 0)):
-        warnings.append(
-            f"Warning: {len(silent):,} person(s) answered nothing, so their scores rest on the "
-            f"prior alone: {listing([model.dataset.ids[k] for k in silent], 5)}."
-        )
-    names, orientation = model.item_names, model.orientation
-    if orientation.unclear:
-        warnings.append(
-            f"Warning: {listing(names[i] for i in orientation.unclear)} hardly points either way, "
-            "so it is a poor anchor. Name an item at one end under the trait's `anchor`."
-        )
-    if len(against := np.flatnonzero((model.moments.item_covariance < 0) & ~orientation.signed)):
-        warnings.append(
-            f"Warning: high scores on {listing(names[i] for i in against)} go with low scores on "
-            "the trait's other items, but slopes are positive. Check keys and data.reverse."
-        )
-    return warnings
+def _unclear(model: Model) -> list[str]:
+    names = listing(model.item_names[i] for i in model.orientation.unclear)
+    return [
+        f"Warning: {names} hardly points either way, so it is a poor anchor. Name an item at one "
+        "end under the trait's `anchor`."
+    ] * bool(names)
 
 
-def _custom_parts(model: Model) -> list[str]:
-    lines, text = [], model.text
-    for column in model.columns:
-        levels = f": {listing(column.levels, 8)}" if column.levels else ""
-        lines.append(f"{column.label} is read from {listing(column.sources)}{levels}.")
+def _own_files(text: ModelText) -> list[str]:
+    lines = []
     paths = ", ".join(str(file.path) for file in text.own_files)
     if text.by_hand:
         lines.append(f"The model is {paths}, as it stands.")

@@ -43,6 +43,9 @@ class ProgressDisplay:
     def expect(self, iterations: int, status: str, firm: bool) -> None:
         self._total, self._status, self._firm = iterations, status, firm
 
+    def skip(self, iterations: int) -> None:
+        self._done += iterations
+
     def tell(self, note: str) -> None:
         self._console.print(note)
 

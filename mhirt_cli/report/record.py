@@ -2,7 +2,6 @@
 
 import platform
 from dataclasses import asdict
-from hashlib import sha256
 from importlib.metadata import version
 
 from mhirt_cli.analysis.results import Results
@@ -28,7 +27,7 @@ def fit_record(results: Results, seconds: dict[str, float]) -> dict[str, object]
             dataset.traits[v]: model.item_names[i] for v, i in model.orientation.anchors.items()
         },
         "own_files": [
-            {"path": str(file.path), "copy": copy, "sha256": sha256(file.text.encode()).hexdigest()}
+            {"path": str(file.path), "copy": copy, "sha256": file.sha256}
             for copy, file in model.text.copies.items()
         ],
         "size": {

@@ -1,29 +1,38 @@
-"""The run folder. An earlier run is never overwritten."""
+"""Writing files so that each is there whole, or not at all."""
 
 import json
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
+from typing import IO, TYPE_CHECKING, Self
 
 import pandas as pd
-import xarray as xr
+import pyarrow
+import pyarrow.csv
 
-from mhirt_cli.errors import InputError, MhirtError
+from mhirt_cli.errors import DiskError
 from mhirt_cli.spec.fields import as_number
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 FORMAT = 1
-_CLAIM = ".sampling"
+CHECKPOINTS = "checkpoints"
+UNFINISHED = ".unfinished"
+"""Ends the name of whatever is still being written."""
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
 
-    def write_bytes(self, name: str, content: bytes) -> None:
-        with self._writing(name) as path:
-            path.write_bytes(content)
+    def write_bytes(self, name: str, content: bytes | memoryview) -> None:
+        with self.writing(name) as file:
+            file.write(content)
 
     def write_text(self, name: str, text: str) -> None:
         self.write_bytes(name, text.encode())
@@ -32,50 +41,69 @@ class RunFolder:
         self.write_text(name, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
-        safe = table.map(_not_a_formula).rename(columns=_not_a_formula)
-        self.write_text(name, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+        with self.writing(name) as file:
+            as_text_only(table).to_csv(file, index=False, float_format="%.6g", lineterminator="\n")
 
-    def write_tree(self, name: str, tree: xr.DataTree) -> None:
-        with self._writing(name) as path:
-            tree.to_netcdf(path, engine="h5netcdf")
+    def write_large_table(self, name: str, table: pd.DataFrame) -> None:
+        """For ids and whole numbers. It is many times faster, and quotes all text."""
+        with self.writing(name) as file:
+            columns = pyarrow.Table.from_pandas(as_text_only(table), preserve_index=False)
+            pyarrow.csv.write_csv(columns, file)
+
+    def write_tree(self, name: str, tree: "xr.DataTree") -> None:
+        # By way of memory, because HDF5 can crash when the disk is full.
+        self.write_bytes(name, tree.to_netcdf(engine="h5netcdf"))
 
     @contextmanager
-    def _writing(self, name: str) -> Iterator[Path]:
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
         path = self.path / name
-        try:
+        draft = path.with_name(f".{path.name}{UNFINISHED}")
+        with _disk(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            yield path
-        except OSError as error:
-            raise MhirtError(f"Cannot write {path}: {error.strerror}.") from None
+            try:
+                with draft.open("wb") as file:
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def together(self, last: str, outdated: list[str]) -> Iterator[Self]:
+        """A folder whose files replace those here once all are written. While some are old and
+        some new, `last` is absent."""
+        drafts = self.path / UNFINISHED
+        try:
+            yield type(self)(drafts)
+            with _disk(self.path):
+                for name in (last, *outdated):
+                    (self.path / name).unlink(missing_ok=True)
+                files = [path.relative_to(drafts) for path in drafts.rglob("*") if path.is_file()]
+                for file in sorted(files, key=lambda file: file == Path(last)):
+                    (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+                    (drafts / file).replace(self.path / file)
+        finally:
+            shutil.rmtree(drafts, ignore_errors=True)
 
 
-def default_path(spec: Path) -> Path:
-    """runs/NAME, or runs/NAME-2 and so on if that is taken."""
-    names = (spec.stem if number == 1 else f"{spec.stem}-{number}" for number in count(1))
-    paths = (Path("runs", name) for name in names)
-    return next(path for path in paths if not path.is_file() and not any(path.glob("*")))
-
-
-@contextmanager
-def new_run_folder(path: Path) -> Iterator[RunFolder]:
-    """Claim an empty folder before sampling, so that no run ends with nowhere to go."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        if any(path.iterdir()):
-            raise InputError(
-                f"--out: {path} is not empty, and mhirt never overwrites a run. "
-                "Name a new folder, or delete this one."
-            )
-        (path / _CLAIM).touch(exist_ok=False)
-    except OSError as error:
-        raise InputError(f"--out: cannot use {path} as a folder: {error.strerror}.") from None
-    try:
-        yield RunFolder(path)
-    finally:
-        (path / _CLAIM).unlink(missing_ok=True)
+def as_text_only(table: pd.DataFrame) -> pd.DataFrame:
+    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
+    safe = table.copy(deep=False)
+    for name in table.select_dtypes(exclude="number"):
+        safe[name] = table[name].map(_not_a_formula)
+    return safe.rename(columns=_not_a_formula)
 
 
 def _not_a_formula(cell: object) -> object:
-    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
-    risky = isinstance(cell, str) and cell.startswith(tuple("=+-@")) and as_number(cell) is None
+    risky = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and as_number(cell) is None
     return f"'{cell}" if risky else cell
+
+
+@contextmanager
+def _disk(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        shown = Path(*(part for part in path.parts if part != UNFINISHED))
+        raise DiskError(f"Cannot write {shown}: {error.strerror}.") from None

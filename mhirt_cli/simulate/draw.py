@@ -14,6 +14,7 @@ from mhirt_cli.data.files import BINARY_ENDINGS, on_disk
 from mhirt_cli.errors import InputError
 from mhirt_cli.model.blocks import block_of
 from mhirt_cli.model.build import Model, build_model
+from mhirt_cli.model.form import make_form
 from mhirt_cli.model.load import checked
 from mhirt_cli.model.locating import invalid_probabilities
 from mhirt_cli.model.parameters import reported_parameters
@@ -48,7 +49,7 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
     finder = item_finder(spec, plan, item_table)
     speller = Speller(spec.data, finder)
     table = skeleton(spec, plan, finder, speller, design_rng)
-    model = checked(build_model(spec, make_dataset(spec, table, item_table)))
+    model = checked(build_model(make_form(spec, make_dataset(spec, table, item_table))))
     _require_known_categories(model)
 
     recording, evaluator = Recording.of(model), model.evaluator

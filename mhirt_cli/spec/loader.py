@@ -48,19 +48,26 @@ def load_spec(path: Path, model: Path | None = None, **sampling: object) -> Spec
         raise InputError(f"Cannot read the spec {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}{_describe_syntax(error)}") from None
+    wanted = given
     if isinstance(given, dict):
         # A section whose lines are all commented out is as good as absent.
         given = {key: value for key, value in given.items() if value != ""}
-        if isinstance(settings := given.setdefault("sampling", {}), dict):
-            if sampling.get("iterations"):
-                settings.pop("max_iterations", None)
-            settings |= {key: value for key, value in sampling.items() if value is not None}
+        wanted = given | {"sampling": _replaced(given.get("sampling", {}), sampling)}
     try:
-        spec = Spec.model_validate(given, context={"folder": path.parent})
+        spec = Spec.model_validate(wanted, context={"folder": path.parent})
     except ValidationError as error:
         raise InputError(f"{path}: {_describe(error.errors()[0])}") from None
     spec._source, spec._folder, spec._given = text, path.parent, given
     return spec.model_copy(update={"model": model}) if model else spec
+
+
+def _replaced(settings: object, options: dict[str, object]) -> object:
+    if not isinstance(settings, dict):
+        return settings
+    merged = settings | {key: value for key, value in options.items() if value is not None}
+    if options.get("iterations"):
+        merged.pop("max_iterations", None)
+    return merged
 
 
 def _require_modest(text: bytes, path: Path) -> None:

@@ -1,5 +1,6 @@
 """What a spec may say. docs/spec.md describes every key."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -83,6 +84,14 @@ class Sampling(Section):
             raise ValueError("give `iterations` (a fixed length) or `max_iterations`, not both.")
         return self
 
+    @property
+    def limit(self) -> int:
+        return self.iterations or self.max_iterations
+
+    @property
+    def at_once(self) -> int:
+        return min(self.parallel or self.chains, self.chains)
+
 
 class Spec(Section):
     """A model for mhirt, and its data."""
@@ -154,7 +163,7 @@ class Spec(Section):
 
     @property
     def given(self) -> dict[str, Any]:
-        """The file's keys and values, as text."""
+        """The file's keys and values, as text, whatever the command line replaced."""
         return self._given
 
     @property
@@ -175,3 +184,8 @@ class Spec(Section):
     @property
     def cluster(self) -> Cluster | None:
         return next(iter(self.clusters.values()), None)
+
+
+def json_schema() -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | Spec.model_json_schema(), indent=1) + "\n"

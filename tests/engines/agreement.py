@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 from arviz_stats.base import array_stats
 
+from mhirt_cli.engines.driver import empty_latent_record
 from mhirt_cli.engines.jags.console import JagsConsole
 from mhirt_cli.engines.jags.tuning import Tuning, plain_job
 from mhirt_cli.engines.native.chain import NativeChain
 from mhirt_cli.engines.native.plan import Plan
+from mhirt_cli.engines.worker import Task, Worker
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.starts import make_start
+from mhirt_cli.run.checkpoints import ChainRecord
+from mhirt_cli.run.draws import LatentRecord
 from tests.simulation import BINARY, ORDERED, simulate
 
 # With up to 200 comparisons, a z of 4.5 has a chance of about 1 in 700.
@@ -69,22 +73,25 @@ def plain_draws(model, iterations):
     return {name: values[..., ::4] for name, values in draws.items()}
 
 
-def native_chain(model, seed=2, spoil=lambda state: state):
+def native_worker(model, burn_in, seed=2, spoil=lambda state: state):
     guess, rng = make_guess(model), np.random.default_rng(seed)
-    chain = NativeChain(
-        Plan(model, guess), make_start(model, guess, rng), rng, 10**6, lambda _: None
-    )
+    record = ChainRecord(empty_latent_record(model))
+    chain = NativeChain(Plan(model, guess), make_start(model, guess, rng), rng, record, burn_in)
     chain.state = spoil(chain.state)
-    return chain
+    return Worker(Task(lambda: chain, record, burn_in, lambda _: None), lambda _: None)
+
+
+def native_steps(worker, iterations):
+    """Yields the chain and the traces after each single draw."""
+    worker.warm_up()
+    latent = LatentRecord(1, [])
+    return ((worker.chain, worker.chain.sample(1, latent)) for _ in range(iterations))
 
 
 def native_draws(model, iterations, spoil=lambda state: state):
-    chain = native_chain(model, spoil=spoil)
-    assert chain.warm_up(300)["deviance_error"] < 1e-10
-    draws = []
-    for _ in range(iterations):
-        chain.sample(1)
-        draws.append(chain.values(model.program.unknowns))
+    worker = native_worker(model, 300, spoil=spoil)
+    assert worker.warm_up()["deviance_error"] < 1e-10
+    draws = [chain.values(model.program.unknowns) for chain, _ in native_steps(worker, iterations)]
     return {name: np.stack([draw[name] for draw in draws], axis=-1) for name in draws[0]}
 
 

@@ -10,6 +10,7 @@ from mhirt_cli.engines.jags.tuning import Tuning, choose_form
 from mhirt_cli.errors import SamplingError
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
+from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import make_start
 from tests.engines.agreement import LIMIT, STRUCTURES, largest_disagreement, tiny_model
 from tests.fitting import CONFIGS
@@ -85,7 +86,8 @@ def test_the_form_follows_the_data(model_of, loading, form):
     ).table
     model = model_of(table, **STRUCTURES["higher_multilevel"])
     assert choose_form(model, make_guess(model)) == form
-    samplers = JagsChain(tuned_job(model, form), model.evaluator).end_warm_up()["samplers"]
+    chain = JagsChain(tuned_job(model, form), model.evaluator, Recording.of(model))
+    samplers = chain.end_warm_up()["samplers"]
     assert "bugs::ConjugateWishart" in samplers
     assert ("glm::Generic" if form == "noncentred" else "bugs::ConjugateMNormal") in samplers
 
@@ -107,4 +109,4 @@ def test_a_deviance_that_differs_from_jags_stops_the_fit(model_of):
     job = tuned_job(model, "centred")
     other = tiny_model(model_of, "2pno", "one")
     with pytest.raises(SamplingError, match="deviance"):
-        JagsChain(job, other.evaluator).end_warm_up()
+        JagsChain(job, other.evaluator, Recording.of(other)).end_warm_up()

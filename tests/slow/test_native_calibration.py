@@ -13,7 +13,12 @@ from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.simulate.draw import simulate
 from mhirt_cli.spec.loader import load_spec
 from tests import simulation
-from tests.engines.agreement import LIMIT, largest_z_of_rows, native_chain, tiny_model
+from tests.engines.agreement import (
+    LIMIT,
+    largest_z_of_rows,
+    native_worker,
+    tiny_model,
+)
 
 pytestmark = pytest.mark.slow
 REPLICATIONS = 250
@@ -49,9 +54,8 @@ def test_true_values_rank_uniformly_unless_a_jacobian_is_left_out(write_spec, tm
         made.data.to_csv(tmp_path / "data.csv", index=False)
         model, truth = load_model(path), made.tables["parameters"]["value"]
         for spoil, found in zip(spoilers, ranks, strict=True):
-            chain = native_chain(model, seed, spoil)
-            chain.warm_up(60)
-            traces = {name: trace[None] for name, trace in chain.sample(1500).items()}
+            worker = native_worker(model, 60, seed, spoil)
+            traces = {name: trace[None] for name, trace in worker.draws(0, 1500).items()}
             draws = np.array([p.draws[0] for p in reported_parameters(model, traces)])
             found.append((draws < truth.to_numpy()[:, None]).mean(axis=1) - 0.5)
 

@@ -1,4 +1,4 @@
-"""A JAGS chain that hands over the model's unknowns, one draw at a time."""
+"""A JAGS chain that hands its unknowns to the evaluator, one draw at a time."""
 
 import numpy as np
 
@@ -7,21 +7,28 @@ from mhirt_cli.engines.jags.console import JagsConsole, jags_version
 from mhirt_cli.engines.jags.job import JagsFailure, JagsJob
 from mhirt_cli.engines.worker import checked_deviance
 from mhirt_cli.model.evaluator import Evaluator
+from mhirt_cli.model.recording import Recording
+from mhirt_cli.run.checkpoints import ChainRecord
+from mhirt_cli.run.draws import LatentRecord
 
 _CHECKED_DRAWS = 5
 
 
 class JagsChain:
-    def __init__(self, job: JagsJob, evaluator: Evaluator) -> None:
+    retuning: int | None = 100
+    """JAGS cannot save its samplers' tuning."""
+
+    def __init__(self, job: JagsJob, evaluator: Evaluator, recording: Recording) -> None:
         # First, so that the evaluator reuses the memory that compiling frees.
         self._console = JagsConsole(job)
-        self._evaluator = evaluator
+        self._evaluator, self._recording = evaluator, recording
         program = evaluator.program
         self._shapes = {name: program.shapes[name] for name in program.unknowns + job.read_out}
         self._pseudo = job.pseudo_deviances
 
-    def warm_up(self) -> None:
+    def warm_up(self, done: int, total: int) -> int:
         self._console.update()
+        return 1
 
     def end_warm_up(self) -> dict[str, object]:
         """Stop adapting, and check the evaluator's deviance against JAGS' own."""
@@ -34,9 +41,18 @@ class JagsChain:
             "deviance_error": max((self._deviance_error() for _ in checks), default=None),
         }
 
-    def draw(self) -> Values:
+    def sample(self, most: int, latent: LatentRecord) -> Values:
         self._console.update()
-        return self._state()
+        evaluator, recording = self._evaluator, self._recording
+        values = evaluator.program.evaluate(self._state(), recording.traced + recording.averaged)
+        latent.add({name: values[name] for name in recording.averaged})
+        deviance = np.nan if evaluator.obstacle else evaluator.deviance(values)
+        traces = {name: np.array([values[name]]) for name in recording.traced}
+        return traces | {"deviance": np.array([deviance])}
+
+    def store(self, record: ChainRecord) -> None:
+        state = self._state()
+        record.values = {name: state[name] for name in self._evaluator.program.unknowns}
 
     def _deviance_error(self) -> float:
         traces = self._console.trace(["deviance", *self._pseudo], 1)

@@ -39,6 +39,10 @@ class Tuner:
         anchor, spread = state.persons.anchor, state.persons.spread
         self._moments = np.array([anchor, anchor**2 + spread**2])
 
+    @property
+    def averages(self) -> dict[str, Floats]:
+        return {"curvatures": self._curvatures, "trials": self._trials, "moments": self._moments}
+
     def tune(self, sweeps: int, weight: float) -> None:
         """After this many sweeps. `weight` is that of the present state in all averages."""
         state = self._state

@@ -20,8 +20,8 @@ from tests.engines.agreement import (
     LIMIT,
     STRUCTURES,
     largest_z,
-    native_chain,
     native_draws,
+    native_worker,
     plain_draws,
     tiny_model,
 )
@@ -67,10 +67,9 @@ def test_every_example_runs_on_the_one_compiled_sweep(fit_of, path):
 
 def test_recorded_values_are_those_that_the_text_defines(model_of):
     model = tiny_model(model_of, "testlet", "higher_multilevel")
-    chain = native_chain(model)
-    chain.warm_up(20)
-    traces = chain.sample(1)
-    moments = chain.finish()[0].moments
+    worker = native_worker(model, 20)
+    traces = worker.draws(0, 1)
+    moments = worker.finish()[0].moments
     recorded = {n: t[0] for n, t in traces.items()} | {n: m.mean for n, m in moments.items()}
     derived = ["Sigma", "testlet_variance", "testlet_effect", "overall", "within"]
     values = model.program.evaluate({n: recorded[n] for n in model.program.unknowns}, derived)
@@ -111,15 +110,16 @@ def test_long_tests_extreme_scores_and_steep_slopes_neither_underflow_nor_stick(
     model = model_of(
         table, item_model="1pl", priors={"slope": {"lognormal": {"mean": 1.8, "sd": 0.01}}}
     )
-    chain = native_chain(model)
-    assert chain.warm_up(150)["deviance_error"] < 1e-6
-    chain.sample(200)
+    worker = native_worker(model, 150)
+    assert worker.warm_up()["deviance_error"] < 1e-6
+    worker.draws(0, 200)
+    chain = worker.chain
     assert chain.state.persons.likelihood.min() < -1000
     assert (
         min(chain.state.persons.accepted.min(), chain.state.blocks.accepted.min())
         > 0.3 * 200 * sweep.ROUNDS
     )
-    theta = chain.finish()[0].moments["theta1"].mean[:, 0]
+    theta = worker.finish()[0].moments["theta1"].mean[:, 0]
     assert (theta.argmax(), theta.argmin()) == (0, 1)
 
 
@@ -178,7 +178,7 @@ def test_a_long_jags_run_is_told_of_the_native_engine_once(
 
 
 def test_a_change_in_any_kernel_s_file_changes_the_name_of_the_cache(tmp_path, model_of):
-    native_chain(model_of("A1,A2\n0,1\n1,0\n")).warm_up(1)
+    native_worker(model_of("A1,A2\n0,1\n1,0\n"), 1).warm_up()
     assert compiling.is_cached(sweep.sweeps)
     copy = shutil.copytree(Path(sweep.__file__).parent, tmp_path / "native")
     assert compiling.source_key(copy) in sweep.sweeps.__qualname__

@@ -1,0 +1,106 @@
+"""Which folder a run gets. It has that folder to itself, and overwrites no other run."""
+
+import fcntl
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from pathlib import Path
+
+from mhirt_cli.errors import InputError
+from mhirt_cli.run.folder import CHECKPOINTS, UNFINISHED, RunFolder
+
+IDENTITY = "run.json"
+CHECK_FILES = ("check.md", "responses.csv", "item_statistics.csv")
+_LOCK = ".lock"
+_RUNS = Path("runs")
+
+
+class _Taken(InputError):
+    pass
+
+
+@contextmanager
+def new_run_folder(spec: Path, out: Path | None) -> Iterator[RunFolder]:
+    """`out`, or else runs/NAME, or runs/NAME-2 and so on if that is taken."""
+    with ExitStack() as stack:
+        for path in [out] if out else _default_paths(spec):
+            try:
+                folder = stack.enter_context(_claimed(path, must_be_free=True))
+                break
+            except _Taken:
+                if out:
+                    raise
+        yield folder
+
+
+@contextmanager
+def earlier_run_folder(spec: Path, out: Path | None) -> Iterator[RunFolder]:
+    """`out`, or else the run of this spec under runs/ that was started or resumed last."""
+    numbered = (p for p in _RUNS.glob("*") if p.name.removeprefix(f"{spec.stem}-").isdigit())
+    paths = [out] if out else [_RUNS / spec.stem, *(p for p in numbered if not p.name.isdigit())]
+    if not (runs := [path for path in paths if (path / IDENTITY).is_file()]):
+        raise InputError(
+            f"--resume: {paths[0]} holds no run. Name the run's folder with --out, or leave out "
+            "--resume to start one."
+        )
+    latest = max(runs, key=lambda path: (path / IDENTITY).stat().st_mtime)
+    with _claimed(latest, must_be_free=False) as folder:
+        yield folder
+
+
+def check_folder(spec: Path, out: Path | None, inputs: list[Path]) -> RunFolder:
+    """A check replaces the files of an earlier check, and no others."""
+    path = out or _RUNS / f"{spec.stem}-check"
+    for file in filter(Path.exists, (path / name for name in CHECK_FILES)):
+        if not _holds_check(path) or any(map(file.samefile, inputs)):
+            raise InputError(f"mhirt would overwrite your {file}. Name another folder with --out.")
+    return RunFolder(path)
+
+
+def has_checkpoints(path: Path) -> bool:
+    return any((path / CHECKPOINTS).glob("chain*"))
+
+
+def _default_paths(spec: Path) -> Iterator[Path]:
+    return (_RUNS / (spec.stem if number == 1 else f"{spec.stem}-{number}") for number in count(1))
+
+
+@contextmanager
+def _claimed(path: Path, must_be_free: bool) -> Iterator[RunFolder]:
+    """The system lifts the lock when this process ends, however it ends."""
+    with ExitStack() as stack:
+        try:
+            if must_be_free and not (path / _LOCK).exists():
+                _require_free(path)
+            path.mkdir(parents=True, exist_ok=True)
+            lock = stack.enter_context((path / _LOCK).open("a"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if must_be_free:
+                _require_free(path)
+            shutil.rmtree(path / UNFINISHED, ignore_errors=True)
+        except BlockingIOError:
+            raise _Taken(f"Another run is using {path}. Wait for it, or stop it.") from None
+        except OSError as error:
+            raise InputError(f"--out: cannot use {path} as a folder: {error.strerror}.") from None
+        yield RunFolder(path)
+
+
+def _require_free(path: Path) -> None:
+    """A run that stopped before its first checkpoint has nothing to lose."""
+    if path.is_file():
+        raise _Taken(f"--out: {path} is a file. Name a new folder.")
+    names = {file.name for file in path.glob("*") if not file.name.endswith(UNFINISHED)}
+    harmless = {*CHECK_FILES} if _holds_check(path) else set()
+    if _LOCK in names and not has_checkpoints(path):
+        harmless |= {_LOCK, IDENTITY, CHECKPOINTS}
+    if names - harmless:
+        resume = "Add --resume to go on with it, name" if IDENTITY in names else "Name"
+        raise _Taken(
+            f"--out: {path} is not empty, and mhirt never overwrites a run. "
+            f"{resume} a new folder, or delete this one."
+        )
+
+
+def _holds_check(path: Path) -> bool:
+    return all((path / name).exists() for name in CHECK_FILES)

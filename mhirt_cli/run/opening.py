@@ -1,0 +1,63 @@
+"""A model and the folder that its run has to itself: a new one, or one to go on with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shlex import join
+from typing import Any
+
+from mhirt_cli.data.dataset import load_dataset
+from mhirt_cli.errors import DiskError, InputError, SamplingError
+from mhirt_cli.model.build import Model, build_model
+from mhirt_cli.model.form import make_form
+from mhirt_cli.model.load import checked
+from mhirt_cli.run.claims import earlier_run_folder, new_run_folder
+from mhirt_cli.run.folder import RunFolder
+from mhirt_cli.run.identity import Identity
+from mhirt_cli.run.memory import shortage
+from mhirt_cli.spec.loader import load_spec
+
+
+@contextmanager
+def new_run(
+    spec: Path, out: Path | None, edited: Path | None, **options: Any
+) -> Iterator[tuple[Model, RunFolder]]:
+    """Options that are not None replace the spec's `sampling` settings."""
+    model = _model_with_room(spec, edited, options)
+    with new_run_folder(spec, out) as folder:
+        Identity.of(model, options.get("iterations")).write(folder)
+        with _resumable(spec, folder, edited):
+            yield model, folder
+
+
+@contextmanager
+def resumed_run(
+    spec: Path, out: Path | None, edited: Path | None, **options: Any
+) -> Iterator[tuple[Model, RunFolder]]:
+    """The run's own options stand in for those that are None."""
+    with earlier_run_folder(spec, out) as folder, _resumable(spec, folder, edited):
+        earlier = Identity.read(folder).continued_with(plain := load_spec(spec))
+        options = earlier.options | {k: value for k, value in options.items() if value is not None}
+        earlier.require_same_inputs(plain, options)
+        model = _model_with_room(spec, edited, options)
+        earlier.require_same_model(now := Identity.of(model, options.get("iterations")))
+        now.write(folder)
+        yield model, folder
+
+
+def _model_with_room(path: Path, edited: Path | None, options: dict[str, Any]) -> Model:
+    spec = load_spec(path, edited, **options)
+    form = make_form(spec, load_dataset(spec))
+    if problem := shortage(spec.sampling, form.dataset):
+        raise InputError(problem)
+    return checked(build_model(form))
+
+
+@contextmanager
+def _resumable(spec: Path, folder: RunFolder, edited: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, MemoryError, DiskError, SamplingError) as error:
+        words = ["mhirt", "fit", spec, "--out", folder.path, *(["--model", edited] * bool(edited))]
+        error.add_note(f"To go on from the last checkpoint: {join(map(str, words))} --resume")
+        raise
