@@ -16,6 +16,7 @@ from mhirt_cli.engines.jags.engine import prepare_jags
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.load import load_model
 from mhirt_cli.model.starts import make_start
+from mhirt_cli.run.folder import RunFolder
 
 
 class MemoryWatch:
@@ -24,6 +25,9 @@ class MemoryWatch:
     resident = private = 0.0
 
     def expect(self, iterations: int, status: str, firm: bool) -> None:
+        pass
+
+    def skip(self, iterations: int) -> None:
         pass
 
     def tell(self, note: str) -> None:
@@ -49,7 +53,8 @@ def main() -> None:
     for form in ("centred", "noncentred"):
         watch = MemoryWatch()
         engine = prepare_jags(model, guess, starts, [1, 2], form)
-        sample(model, engine, model.structure.spec.sampling, watch)
+        with tempfile.TemporaryDirectory() as folder:
+            sample(model, engine, model.structure.spec.sampling, RunFolder(Path(folder)), watch)
         print(f"{form}: peak {watch.resident:.0f} MB resident, {watch.private:.0f} MB private")
 
 

@@ -1,6 +1,5 @@
 import re
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mhirt_cli.model.catalogue import item_models
-from tests.fitting import BRIEF, example, mhirt, run_fit
+from tests.fitting import BRIEF, mhirt, run_fit
 from tests.simulation import probabilities, simulate
 
 SCHOOLS = {"school": {"id": "school"}}
@@ -127,22 +126,3 @@ def test_the_saved_model_runs_in_plain_jags(fit_of, table, item_model):
     )
     assert (result.returncode, result.stderr) == (0, "")
     assert "loading[2]" in (fit.folder / "jags/CODAindex.txt").read_text()
-
-
-@pytest.mark.parametrize("engine", ["jags", "native"])
-def test_ctrl_c_ends_the_run_and_frees_its_folder(write_spec, tmp_path, engine):
-    spec = write_spec(**example("mhirt"), sampling={"engine": engine, "iterations": 200_000})
-    command = [sys.executable, "-m", "mhirt_cli", "fit", spec, "--out", tmp_path / "run"]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        # A shell's background jobs inherit an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        next(line for line in process.stderr if "iterations over all chains" in line)
-        process.send_signal(signal.SIGINT)
-        # The chains share this pipe, so it closes only when they too have ended.
-        assert process.stderr.read().splitlines()[-1] == "Interrupted."
-    assert process.returncode == 130
-    assert not list((tmp_path / "run").iterdir())

@@ -93,8 +93,9 @@ def build_model(form: Form) -> Model:
     edits = Edits.of(statements, structure, text.name)
     if edits.places:
         require_same_shapes(statements, evaluator.program, structure.program(anchor))
-    inherited: list[Any] = [getattr(form, field.name) for field in fields(Form)]
-    return Model(*inherited, *(evaluator, columns, axes, own, edits, orientation, summary, anchor))
+    parts: list[Any] = [getattr(form, field.name) for field in fields(Form)]
+    parts += [evaluator, columns, axes, own, edits, orientation, summary, anchor]
+    return Model(*parts)
 
 
 def used_by(statements: Statements, values: Values) -> Values:

@@ -6,13 +6,13 @@ from rich.console import Console
 
 from mhirt_cli.analysis.results import Results
 from mhirt_cli.report import content
-from mhirt_cli.report.layout import print_section
+from mhirt_cli.report.layout import print_lines, print_section
 
 
 def print_summary(results: Results, folder: Path, console: Console) -> None:
     converged = results.convergence.converged
-    console.print(content.verdict(results), style="bold green" if converged else "bold red")
+    print_lines([content.verdict(results)], console, "bold green" if converged else "bold red")
     for section in filter(None, [*content.sections(results), content.item_overview(results)]):
         print_section(section, console)
-    console.print("", *content.closing_notes(results), sep="\n")
+    print_lines(["", *content.closing_notes(results)], console)
     console.print(f"Saved in {folder}{'' if converged else ' (NOT CONVERGED)'}", style="bold")

@@ -60,10 +60,10 @@ def shortage(sampling: Sampling, dataset: Dataset) -> str | None:
 def available() -> float:
     """What the machine has free, within the limit of a container or a cluster's job."""
     used = psutil.Process().memory_info().rss
-    return min([psutil.virtual_memory().available, *(limit - used for limit in _group_limits())])
+    return min([psutil.virtual_memory().available, *(limit - used for limit in group_limits())])
 
 
-def _group_limits(root: Path = Path("/")) -> list[int]:
+def group_limits(root: Path = Path("/")) -> list[int]:
     """Of this process's control groups and their parents, in version 1 or 2."""
     groups, limits = root / "proc/self/cgroup", []
     for line in groups.read_text().splitlines() if groups.exists() else ():

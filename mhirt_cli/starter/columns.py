@@ -73,8 +73,6 @@ def _groups(few: dict[str, list[Cell]]) -> dict[str, list[str]]:
     if large := {start: names for start, names in groups.items() if len(names) >= _FEWEST_ITEMS}:
         return large
     codes = {name: frozenset(cell.text for cell in cells) for name, cells in few.items()}
-    return {
-        "": [name for name in few if codes[name] <= common]
-        for common, count in Counter(codes.values()).most_common(1)
-        if count > 1
-    }
+    common = max(codes.values(), key=Counter(codes.values()).__getitem__, default=frozenset())
+    names = [name for name in few if codes[name] <= common]
+    return {"": names} if len(names) > 1 else {}

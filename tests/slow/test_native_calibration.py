@@ -16,6 +16,7 @@ from tests import simulation
 from tests.engines.agreement import (
     LIMIT,
     largest_z_of_rows,
+    native_steps,
     native_worker,
     tiny_model,
 )
@@ -100,10 +101,9 @@ def test_two_levels_and_a_random_slope_against_jags(model_of, monkeypatch):
         Level(region, usual.regressors, {}),
     ]
     monkeypatch.setattr(layout, "levels_of", lambda _: levels)
-    chain, ours = native_chain(model), []
-    chain.warm_up(300)
-    for _ in range(15000):
-        traces, own = chain.sample(1), chain.state.levels
+    ours = []
+    for chain, traces in native_steps(native_worker(model, 300), 15000):
+        own = chain.state.levels
         parts = [
             traces["slope"],
             traces["difficulty"],
