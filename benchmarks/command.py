@@ -1,12 +1,17 @@
-"""The command line and the stopwatch that the side-by-side benchmarks share."""
+"""The command line and the stopwatches that the benchmarks share."""
 
 import argparse
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Collection
+from pathlib import Path
 
 import numpy as np
 
 from mhirt_cli.arrays import Values
+from mhirt_cli.cli import NOT_CONVERGED
 from mhirt_cli.engines.choice import prepare_engine
 from mhirt_cli.engines.driver import empty_latent_record
 from mhirt_cli.engines.worker import Task, Worker
@@ -35,6 +40,17 @@ def timed(
         chunks.append(sample(chunk))
     traces = {name: np.concatenate([part[name] for part in chunks])[None] for name in chunks[0]}
     return reported_parameters(model, traces), used
+
+
+def run_mhirt(arguments: list[str], folder: Path) -> tuple[float, float]:
+    """A whole command's seconds, and the peak of its own process in MB."""
+    started, quiet = time.perf_counter(), subprocess.DEVNULL
+    command = [sys.executable, "-m", "mhirt_cli", *arguments]
+    process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if (code := os.waitstatus_to_exitcode(status)) not in (0, NOT_CONVERGED):
+        raise subprocess.CalledProcessError(code, command)
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
 
 
 def compare_designs(

@@ -7,13 +7,11 @@ ten items under one parent, and 20 persons a school.
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.command import run_mhirt
 from benchmarks.jags_speed import SPEC
 from tests.simulation import simulate
 
@@ -26,13 +24,7 @@ def measure(persons: int, folder: Path) -> None:
     made.table.to_csv(folder / "data.csv", index=False)
     sampling = {"engine": "native", "chains": CHAINS, "burn_in": BURN_IN, "iterations": ITERATIONS}
     (folder / "spec.yaml").write_text(f"{SPEC.format(model='2pl')}sampling: {json.dumps(sampling)}")
-    command = [sys.executable, "-m", "mhirt_cli", "fit", "spec.yaml", "--out", "run"]
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1e3
-    seconds = time.perf_counter() - started
+    seconds, peak = run_mhirt(["fit", "spec.yaml", "--out", "run"], folder)
     record = json.loads((folder / "run/fit.json").read_text())
     each = 1000 * record["engine"]["cpu_seconds"] / (CHAINS * (BURN_IN + ITERATIONS))
     print(

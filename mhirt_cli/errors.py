@@ -33,6 +33,10 @@ def each[T, R](function: Callable[[T], R], things: Iterable[T], most: int = 5) -
         except InputError as error:
             problems.append(str(error))
     if problems := list(dict.fromkeys(problems)):
+        # The advice that follows each problem is given once, at the end.
+        parts = [problem.partition(". ") for problem in problems[:most]]
+        if len({advice for *_, advice in parts}) == 1:
+            problems[: len(parts) - 1] = [start + end.strip() for start, end, _ in parts[:-1]]
         rest = [f"There are {len(problems) - most:,} more such problems."] * (len(problems) > most)
         raise InputError("\n".join(problems[:most] + rest))
     return results

@@ -6,7 +6,9 @@ import pytest
 import yaml
 from hypothesis import settings
 
+from mhirt_cli.data.dataset import load_dataset
 from mhirt_cli.model.load import load_model
+from mhirt_cli.spec.loader import load_spec
 from tests.fitting import mhirt, run_fit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,6 +34,11 @@ def write_spec(tmp_path):
         return tmp_path / "spec.yaml"
 
     return write
+
+
+@pytest.fixture
+def dataset_of(write_spec):
+    return lambda *table, **spec: load_dataset(load_spec(write_spec(*table, **spec)))
 
 
 @pytest.fixture

@@ -55,9 +55,10 @@ def read_workbook(path: Path, sheet: str, expected: Sequence[str]) -> Sheet:
         if sheet and sheet not in names:
             raise InputError(f"{path} has no sheet '{sheet}'. {suggestion(sheet, names)}")
         wanted = list[int | str]([sheet] if sheet else names)
-        grids = book.parse(wanted, header=None, dtype=object, na_filter=False)
+        grids = pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False)
     filled = {str(name): grid for name, grid in grids.items() if grid.size}
-    fitting = [name for name, grid in filled.items() if _header(_top(grid), expected)[1]]
+    found = {name: _header(_top(grid), expected)[1] for name, grid in filled.items()}
+    fitting = [name for name, count in found.items() if 2 * count > max(found.values())]
     fitting = fitting or list(filled) or [str(next(iter(grids)))]
     if len(fitting) > 1:
         raise InputError(

@@ -20,8 +20,8 @@ class _Cost(NamedTuple):
     """Of each person."""
 
 
-_SHARED = {"jags": _Cost(0, 250, 40, 0), "native": _Cost(0, 250, 40, 0)}
-_EACH_CHAIN = {"jags": _Cost(50e6, 3500, 2000, 0), "native": _Cost(0, 10, 0, 500)}
+_SHARED = {"jags": _Cost(300e6, 250, 0, 0), "native": _Cost(300e6, 430, 50, 0)}
+_EACH_CHAIN = {"jags": _Cost(0, 4000, 250, 0), "native": _Cost(0, 0, 0, 700)}
 
 
 def needed(dataset: Dataset, sampling: Sampling, **changes: object) -> float:
@@ -59,8 +59,8 @@ def shortage(sampling: Sampling, dataset: Dataset) -> str | None:
 
 def available() -> float:
     """What the machine has free, within the limit of a container or a cluster's job."""
-    used = psutil.Process().memory_info().rss
-    return min([psutil.virtual_memory().available, *(limit - used for limit in group_limits())])
+    ours = psutil.Process().memory_info().rss
+    return min([psutil.virtual_memory().available + ours, *group_limits()])
 
 
 def group_limits(root: Path = Path("/")) -> list[int]:

@@ -23,7 +23,7 @@ _CLEAR = 3
 _WARNINGS = {
     "constant": "Everyone has the same score on {}, which says nothing of the trait. To leave "
     "such items out, list them under `data.exclude`.",
-    "key": "The key looks wrong for {}: another option goes better with high scores on the "
+    "key": "Check the key of {}: another option goes better with high scores on the "
     "trait's other items.",
     "reversed": "High scores on {} go with low scores on the trait's other items, but slopes are "
     "positive. Check the keys and `data.reverse`.",

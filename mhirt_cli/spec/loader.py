@@ -110,7 +110,7 @@ def _describe(error: ErrorDetails) -> str:
     if error["type"] == "value_error":
         problem = str(error["ctx"]["error"])
     elif error["type"] == "too_long":
-        problem = "there are {actual_length:,}; the limit is {max_length}.".format(**error["ctx"])
+        problem = f"there are {len(error['input']):,}; the limit is {error['ctx']['max_length']}."
     else:
         wanted = error["msg"].replace("Input should", "should").replace("dictionary", "mapping")
         problem = f"{wanted.split(', unable')[0]}, but is {error['input']!r}."

@@ -19,7 +19,8 @@ def start(data: Path | None, example: str | None, out: Path, encoding: str | Non
     if data and not example:
         spec = _spec_path(out, on_disk(data)[0].stem)
         table = read_table([data], encoding, [], "DATAFILE").without_blank_rows()
-        text = draft_spec(survey(table), os.path.relpath(data, spec.parent), spec.name, encoding)
+        named = str(data) if data.is_absolute() else os.path.relpath(data, spec.parent)
+        text = draft_spec(survey(table), named, spec.name, encoding)
         files, step = {spec.name: text.encode()}, "Read and edit it, then run: mhirt check"
     elif example and not data:
         source = _example(example)

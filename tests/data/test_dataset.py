@@ -5,6 +5,7 @@ import pytest
 from mhirt_cli.data.dataset import load_dataset
 from mhirt_cli.errors import InputError
 from mhirt_cli.spec.loader import load_spec
+from tests.data.reading import scores
 
 CLEAN = """id,school,x,A1,A2
 007,s1,1.5,0,1
@@ -14,15 +15,6 @@ CLEAN = """id,school,x,A1,A2
 011,s3,4,1,1
 """
 SPEC = {"covariates": ["x"], "clusters": {"school": {"id": "school"}}}
-
-
-@pytest.fixture
-def dataset_of(write_spec):
-    return lambda table, **spec: load_dataset(load_spec(write_spec(table, **spec)))
-
-
-def scores(dataset):
-    return {item.name: np.nan_to_num(item.scores, nan=-1).tolist() for item in dataset.items}
 
 
 @pytest.mark.parametrize(
@@ -36,6 +28,10 @@ def scores(dataset):
         CLEAN.replace(",0", ",0.0").replace(",\n", ",NA\n"),
         "\n" + CLEAN.replace("009", ",,,,\n\n009") + ",,,,\n",
         CLEAN.replace("\n", ",,\n"),
+        "Maths test, spring\n\n" + CLEAN,
+        "Maths test;;;;\n;;;;\n" + CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("id,school,x", "ID,School,X"),
     ],
 )
 def test_files_as_people_save_them(dataset_of, text):

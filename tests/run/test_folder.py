@@ -138,7 +138,7 @@ def test_a_folder_with_the_user_s_files_is_left_alone(write_spec, tmp_path, name
     ("share", "engine", "advice"),
     [
         (0.6, "jags", "`sampling: {parallel: 2}`, or use `--engine native`"),
-        (0.1, "jags", "To fit them, use `--engine native`"),
+        (0.2, "jags", "To fit them, use `--engine native`"),
         (0.1, "native", "a larger machine"),
     ],
 )

@@ -9,6 +9,8 @@ DATA = "data: {file: d.csv}\n"
 MODEL = "item_model: 2pl\n"
 TRAITS = "traits: {a: {items: A*}, b: {items: B*}"
 VALID = DATA + MODEL + TRAITS + "}\n"
+ALIASES = "a0: &a0 [x]\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for k in range(40))
+MANY = {f"t{k}": {"items": "A"} for k in range(51)}
 
 
 def load(folder, text, **sampling):
@@ -59,6 +61,14 @@ def test_options_replace_the_specs_settings(tmp_path):
         (VALID + "clusters: {s: {id: s, random_slopes: [x]}}", "not supported"),
         (VALID + "clusters: {s: {id: s}, c: {id: c}}", "one level of clusters"),
         (VALID + "covariates: [x, x]", "listed twice"),
+        (VALID + "covariates: {x: {centre: cluster}}", "needs `clusters`"),
+        (VALID.replace("d.csv", "d.csv, omitted: [9]"), "under `wrong` or `missing`"),
+        (VALID.replace("d.csv", "d.csv, categories: 0..50"), "51 categories; the limit is 50"),
+        (VALID.replace("d.csv", "[d.csv, d.csv]"), "a file is listed twice"),
+        pytest.param(VALID + "#" * 1_000_000, "over 1,000,000 bytes", id="size"),
+        pytest.param(VALID + "priors: " + "[" * 5000, "nested 20 deep", id="depth"),
+        pytest.param(ALIASES, "100,000 values", id="aliases"),
+        pytest.param(DATA + MODEL + f"traits: {MANY}", "51; the limit is 50", id="traits"),
         (VALID + "priors: papers", "expected `paper`"),
         (VALID + "priors: {slope: {lognormal: {precision: 4}}}", "Choose from: mean, sd"),
         (VALID + "priors: {slope: {lognormal: {sd: -1}}}", "priors.slope.lognormal.sd"),
@@ -72,7 +82,8 @@ def test_a_bad_spec_names_its_key_and_fix(tmp_path, text, message):
 
 
 keys = st.sampled_from(
-    ["id", "items", "governs", "covariates", "normal", "sd", "missing", "model", "chains", "a"]
+    "id items governs covariates normal sd missing model chains a file scoring recode booklets "
+    "categories codes reference omitted exclude long".split()
 )
 values = st.recursive(
     st.sampled_from(["1", "a", "", "1..2", "paper", "nan"]),
