@@ -66,6 +66,8 @@ class NativeChain:
         tuner.place_walk(recent := self._warm_up.parameters[done // 3 : done])
         if done - count < 0.6 * total <= done:
             tuner.try_joint_move(recent)
+        if done == total:
+            tuner.choose_transports(recent)
         return count
 
     def end_warm_up(self) -> dict[str, object]:

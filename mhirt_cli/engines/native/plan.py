@@ -99,6 +99,7 @@ class Plan:
             cells=cells,
             sign=float(move.sign if move else 1),
             tilt=np.zeros(len(theta)),
+            stand_in=np.zeros((2, len(theta))),
         )
 
     def new_state(self, start: Values) -> state.State:
@@ -126,6 +127,7 @@ class Plan:
             backup=np.zeros(layout.structure_end - layout.structure_start),
             backup_start=layout.structure_start,
             tally=np.zeros(2),
+            further_transports=np.zeros(1, dtype=np.intp),
         )
 
     def _persons(self, memory: Floats) -> state.Persons:

@@ -150,6 +150,8 @@ class Frame(NamedTuple):
     sign: float
     tilt: Floats
     """The usual slope of their log prior and Jacobian in each trait's log unit."""
+    stand_in: Floats
+    """Rows of pull and curvature: a Gaussian in each trait's mean, in place of their prior."""
 
 
 class Joint(NamedTuple):
@@ -179,3 +181,5 @@ class State(NamedTuple):
     backup_start: int
     tally: Floats
     """Transports tried and accepted."""
+    further_transports: Ints
+    """One number: how many more a sweep makes, of the loadings or correlations alone."""

@@ -78,7 +78,8 @@ def sweeps(
             persons.mirror(machine, own, within, rng)
         if len(within.addresses) or len(effects.design) or len(levels.clusters):
             persons.fit_stand_in(machine, own)
-            transport.update(state, rng)
+            for turn in range(1 + state.further_transports[0]):
+                transport.update(state, turn == 0, rng)
 
         if len(own.upper):
             persons.draw_upper(own, within, matrices[0], rng)

@@ -11,7 +11,7 @@ from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED
 from mhirt_cli.engines.native.state import PLAIN, State
 from mhirt_cli.engines.native.sweep import ROUNDS, probe, probe_frame, probe_persons
 
-_NUDGE = 1e-4
+_NUDGE, _ORIGIN_NUDGE = 1e-4, 1e-2
 _WANTED_ACCEPTANCE = 0.82
 _LONGEST_REACH = 1.7
 _LEAST_CURVATURE = 0.05
@@ -19,6 +19,7 @@ _NEARLY_GAUSSIAN_REACH = 1.6
 _LONGEST_TURN = 10
 _NARROW_LOG_SD = 0.25
 _SLOW_AUTOCORRELATION = 0.75
+_MOST_FURTHER_TRANSPORTS = 8
 _JOINT_STEPS = 10
 _JOINT_SHARES = (0.02, 0.05, 0.25)
 """The least that is worth its cost, the first to try, and the most."""
@@ -67,6 +68,8 @@ class Tuner:
         probe_persons(state.machine, state.persons)
         usual = state.persons.usual_curvature
         usual += weight * (state.persons.curvature - usual)
+        if state.frame.shifts:
+            state.frame.stand_in[:] += weight * (self._origin_stand_in() - state.frame.stand_in)
         if state.frame.rescales:
             state.frame.tilt[:] += weight * (self._tilt() - state.frame.tilt)
 
@@ -93,13 +96,21 @@ class Tuner:
 
     def try_joint_move(self, draws: Floats) -> None:
         """If a parameter of the templates has been slow, and clearly slower than the loadings."""
-        cells = self._state.blocks.address
-        items = _slowest(draws[:, cells[cells < draws.shape[1]]])
-        if items < min(
-            1 - _SLOW_AUTOCORRELATION, _slowest(draws[:, self._state.within.addresses]) / 2
-        ):
+        items, loadings = self._paces(draws)
+        if items < min(1 - _SLOW_AUTOCORRELATION, loadings / 2):
             self._state.joint.tuning[:] = _JOINT_SHARES[1], _JOINT_STEPS, 0
             self._tune_joint(1, 0)
+
+    def choose_transports(self, draws: Floats) -> None:
+        """Enough for the loadings to keep up with the items. Each costs a tenth of a sweep."""
+        items, loadings = self._paces(draws)
+        behind = min(items, 1 - _SLOW_AUTOCORRELATION / 2) / max(loadings, 1e-3)
+        self._state.further_transports[0] = np.clip(2 * behind - 2, 0, _MOST_FURTHER_TRANSPORTS)
+
+    def _paces(self, draws: Floats) -> tuple[float, float]:
+        """Of the templates' parameters, and of the loadings or correlations."""
+        cells, within = self._state.blocks.address, self._state.within.addresses
+        return _slowest(draws[:, cells[cells < draws.shape[1]]]), _slowest(draws[:, within])
 
     def review_joint_move(self) -> None:
         tuning = self._state.joint.tuning
@@ -175,6 +186,17 @@ class Tuner:
         self._moments += weight * (moments - self._moments)
         persons.anchor[:] = self._moments[0]
         persons.spread[:] = np.sqrt(np.maximum(self._moments[1] - self._moments[0] ** 2, 1e-6))
+
+    def _origin_stand_in(self) -> Floats:
+        theta = self._state.persons.theta
+        unit, found = np.ones(len(theta)), np.zeros((2, len(theta)))
+        for v, step in enumerate(_ORIGIN_NUDGE * np.eye(len(theta))):
+            above, below, here = (probe_frame(self._state, k * step, unit) for k in (1, -2, 1))
+            if np.isfinite(above + below):
+                curvature = max((2 * here - above - below) / _ORIGIN_NUDGE**2, 0)
+                slope = (above - below) / (2 * _ORIGIN_NUDGE)
+                found[:, v] = slope + curvature * theta[v].mean(), curvature
+        return found
 
     def _tilt(self) -> Floats:
         traits = len(self._state.frame.tilt)

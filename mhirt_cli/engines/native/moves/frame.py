@@ -20,7 +20,7 @@ _STEPS_PER_TRAIT = 8
 @kernel
 def shift(state: State, level: int, rng: np.random.Generator) -> None:
     """Against a level's cluster effects, or against the persons' residuals if `level` is -1.
-    The proposal keeps their part of the posterior, so the items' priors alone can refuse it."""
+    The proposal keeps their part of the posterior, and has a stand-in for the items' priors."""
     persons, levels, matrices = state.persons, state.levels, state.matrices
     traits, count = persons.theta.shape
     precision, root, origin, unit = matrices[0], matrices[1], matrices[2, 0], matrices[2, 1]
@@ -36,13 +36,22 @@ def shift(state: State, level: int, rng: np.random.Generator) -> None:
         for v in range(traits):
             origin[v] -= given[v, k] * total
             precision[v, k] = units * given[v, k]
+    slope, curvature = matrices[2, 2], state.frame.stand_in[1]
+    for v in range(traits):
+        mean = vm.total(persons.theta[v], count) / count
+        slope[v] = state.frame.stand_in[0, v] - curvature[v] * mean
+        origin[v] += slope[v]
+        precision[v, v] += curvature[v]
     dense.cholesky(precision, root, traits)
     dense.forward(root, origin, traits)
     reach = newton.this_reach(rng)
     for v in range(traits):
         origin[v] = reach * origin[v] + math.sqrt(reach * (2 - reach)) * rng.standard_normal()
     dense.backward(root, origin, traits)
-    if _tried(state, origin, unit, 0.0, rng) and level >= 0:
+    correction = 0.0
+    for v in range(traits):
+        correction -= (slope[v] - curvature[v] * origin[v] / 2) * origin[v]
+    if _tried(state, origin, unit, correction, rng) and level >= 0:
         for v in range(traits):
             _stretch(levels.effects[level, v], origin[v], 1.0, units)
             _stretch(persons.mean[v], origin[v], 1.0, count)

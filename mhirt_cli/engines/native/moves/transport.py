@@ -26,7 +26,8 @@ _DF = 5.0
 
 
 @kernel
-def update(state: State, rng: np.random.Generator) -> None:
+def update(state: State, whole: bool, rng: np.random.Generator) -> None:
+    """Of the loadings or correlations and, if `whole`, of effects and covariances too."""
     machine, persons, within, levels = state.machine, state.persons, state.within, state.levels
     (traits, count), work, backed = (
         persons.theta.shape,
@@ -41,7 +42,7 @@ def update(state: State, rng: np.random.Generator) -> None:
     gaussian.standardise(persons.root, work[1], place, traits, count)
 
     # One way or the other at random, since a fixed order of reversible moves is not reversible.
-    stages, backwards = 2 + len(levels.clusters), rng.random() < 0.5
+    stages, backwards = 2 + len(levels.clusters) if whole else 1, rng.random() < 0.5
     for turn in range(stages):
         stage = stages - 1 - turn if backwards else turn
         if stage == 0 and len(within.addresses):
