@@ -1,9 +1,11 @@
 """Options, printing and exit statuses. Heavy imports wait inside the commands."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -71,7 +73,8 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    pass
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @app.command()
@@ -150,7 +153,9 @@ def fit(
     ] = False,
     iterations: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Replaces sampling.iterations: a fixed length a chain."),
+        typer.Option(
+            metavar="N", min=10, help="Replaces sampling.iterations: a fixed length a chain."
+        ),
     ] = None,
 ) -> None:
     """Fit a model, print a summary and save the run.

@@ -6,7 +6,7 @@ import numpy as np
 
 from mhirt_cli.arrays import Bools, Ints
 from mhirt_cli.data.layout import Layout
-from mhirt_cli.data.scoring import WRONG, ItemCodes
+from mhirt_cli.data.scoring import WRONG, ItemCodes, Rules
 from mhirt_cli.data.selection import ItemFinder
 from mhirt_cli.errors import InputError, each, listing
 from mhirt_cli.spec.data import Booklets
@@ -20,7 +20,11 @@ type Places = Callable[[str], Ints]
 
 
 def with_blanks_scored(
-    items: list[ItemCodes], layout: Layout, finder: ItemFinder, booklets: Booklets | None
+    items: list[ItemCodes],
+    layout: Layout,
+    finder: ItemFinder,
+    rules: dict[str, Rules],
+    booklets: Booklets | None,
 ) -> list[ItemCodes]:
     settings = {item.rules.setting(kind) for item in items for kind in KINDS}
     if not booklets and "wrong" not in settings:
@@ -36,7 +40,10 @@ def with_blanks_scored(
     for name in names:
         answers = layout.answers(name, _KEY)
         positions, cells = answers.table.distinct(answers.column, _KEY)
-        filled = np.array([not cell.blank for cell in cells])[positions]
+        # An item that is not modelled may hold what no rule explains, and that is an answer too.
+        filled = np.array([not np.isnan(rules[name].meaning(cell) or 0) for cell in cells])[
+            positions
+        ]
         np.maximum.at(last, layout.person[answers.rows[filled]], places(name)[filled])
     return each(lambda item: _scored(item, places(item.name), last[layout.person]), items)
 
@@ -49,7 +56,7 @@ def _scored(item: ItemCodes, places: Ints, last_of_row: Ints) -> ItemCodes:
             "that item in this person's booklet. Correct the map."
         )
     # Someone who answered nothing did not sit the test.
-    blank = _blank(item)[item.positions] & (places >= 0) & (last >= 0)
+    blank = _blank(item) & (places >= 0) & (last >= 0)
     for kind, rows in zip(KINDS, (blank & (places < last), blank & (places > last)), strict=True):
         if rows.any():
             if not (setting := item.rules.setting(kind)):
@@ -62,7 +69,9 @@ def _scored(item: ItemCodes, places: Ints, last_of_row: Ints) -> ItemCodes:
 
 
 def _blank(item: ItemCodes) -> Bools:
-    return np.array([cell.blank for cell in item.cells])
+    """By row. A stacked file that lacks the item did not give it."""
+    blank = np.array([cell.blank for cell in item.cells])[item.positions]
+    return blank & ~item.answers.table.lacking(item.answers.column)
 
 
 def _in_booklets(
@@ -92,7 +101,7 @@ def _in_file_order(layout: Layout, names: list[str]) -> Places:
 
 
 def _require_few_blanks(items: list[ItemCodes]) -> None:
-    share = sum(i.counts[_blank(i)].sum() for i in items) / sum(len(i.positions) for i in items)
+    share = sum(_blank(i).sum() for i in items) / sum(len(i.positions) for i in items)
     if share > _MOST_BLANKS_WITHOUT_BOOKLETS:
         raise InputError(
             f"{share:.0%} of the answers are blank, so it seems that not everyone was given every "

@@ -56,14 +56,7 @@ class Clusters:
 
 def read_clusters(table: Table, name: str, level: Cluster) -> Clusters:
     key = f"clusters.{name}.id"
-    ids = table.ids(level.id, key)
-    for column in level.id:
-        if (unknown := (ids[column] == "NA").to_numpy()).any():
-            raise InputError(
-                f"{table.where(column, int(unknown.argmax()))} is NA. {key} needs it in every "
-                "row. If NA is a real id, such as a country code, spell it out."
-            )
-    of_person, ids = grouped(ids)
+    of_person, ids = grouped(table.ids(level.id, key))
     clusters = Clusters(name, ids, of_person)
     require_one_case(table, level.id[-1], of_person, clusters.labels, name)
     if not 1 < len(clusters) < len(table):

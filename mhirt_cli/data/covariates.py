@@ -26,6 +26,7 @@ class Reading:
     """Each person's row in them."""
     absence: Callable[[int], str]
     """Says where a row lacks its value."""
+    summary: str
 
     @property
     def missing(self) -> Bools:
@@ -36,7 +37,7 @@ class Reading:
 def person_covariate(
     table: Table, name: str, options: PersonCovariate, clusters: Clusters | None
 ) -> Reading:
-    columns = read_variable(table, name, options, "covariates")
+    columns, summary = read_variable(table, name, options, "covariates")
     if clusters and options.centre == "cluster":
         for label, values in columns.items():
             columns[label] = values - _cluster_means(values, clusters)[clusters.of_person]
@@ -45,8 +46,11 @@ def person_covariate(
                     f"covariates: '{label}' does not vary within any {clusters.name}, so "
                     f"`centre: cluster` leaves nothing. Move it to clusters.{clusters.name}."
                 )
-    rows = np.arange(len(table))
-    return Reading(name, options, columns, rows, lambda k: f"{table.where(name, k)} is missing")
+
+    def absence(row: int) -> str:
+        return f"{table.where(name, row)} is missing"
+
+    return Reading(name, options, columns, np.arange(len(table)), absence, summary)
 
 
 def source_column(covariate: str, *tables: Table | None) -> str:
@@ -76,16 +80,15 @@ def cluster_covariate(
 
     columns = {}
     if in_own:
-        for label, values in read_variable(
-            in_own.rows(rows[rows >= 0]), name, options, key
-        ).items():
+        read, summary = read_variable(in_own.rows(rows[rows >= 0]), name, options, key)
+        for label, values in read.items():
             columns[label] = np.full(len(rows), np.nan)
             columns[label][rows >= 0] = values
     if source != name:
-        read = read_variable(table, source, options, key)
+        read, summary = read_variable(table, source, options, key)
         columns = {f"mean({label})": _cluster_means(v, clusters) for label, v in read.items()}
     elif table.has(name) or not in_own:
-        read = read_variable(table, name, options, key)
+        read, summary = read_variable(table, name, options, key)
         found = {label: _cluster_values(table, name, v, clusters) for label, v in read.items()}
         if in_own and not np.array_equal([*found.values()], [*columns.values()], equal_nan=True):
             raise InputError(
@@ -93,7 +96,7 @@ def cluster_covariate(
                 "values. Rename it in one."
             )
         columns = found
-    return Reading(name, options, columns, clusters.of_person, absence)
+    return Reading(name, options, columns, clusters.of_person, absence, summary)
 
 
 def _cluster_means(values: Floats, clusters: Clusters) -> Floats:

@@ -100,7 +100,7 @@ def make_dataset(
         table = table.without_blank_rows()
     sample = read_sample(spec, Layout.of(table, spec.data), cluster_table)
     layout, traits = sample.layout, [name for name, trait in spec.traits.items() if trait.items]
-    finder = ItemFinder(layout.item_names, layout.what, item_table)
+    finder = ItemFinder(layout.item_names, layout.what, item_table, bool(layout.long))
     items = read_items(spec, layout, finder, traits)
     notes += sample.notes
     dataset = Dataset(layout, finder, traits, items, sample.clusters, sample.designs, notes)

@@ -43,7 +43,7 @@ def read_sheet(named: Path, encoding: str | None, expected: Sequence[str], key: 
         raise InputError(
             f"{key}: cannot read {path}: {error.strerror}. Paths are relative to the spec."
         ) from None
-    except (UnicodeError, LookupError):
+    except UnicodeError:
         raise InputError(
             f"{key}: {path} is not {encoding or 'utf-8'} text. Save it as CSV in UTF-8, or name "
             "its encoding under `data.encoding` (such as cp1252 or utf-16)."

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from python_calamine import CalamineWorkbook, CellError
 
 from mhirt_cli.arrays import Ints
-from mhirt_cli.data.sheet import Sheet, as_text, blank_rows
+from mhirt_cli.data.sheet import Sheet, as_text, blank_rows, could_be_thousands, with_decimal_point
 from mhirt_cli.errors import InputError, listing, suggestion
 
 _TOP = 100
@@ -42,24 +43,26 @@ def read_delimited(path: Path, encoding: str, expected: Sequence[str]) -> Sheet:
         except (csv.Error, pd.errors.ParserError) as error:
             raise InputError(f"{path}: {str(error).strip()}. Check its quotes.") from None
     grid.index = pd.Index(lines[: len(grid)])
+    _require_closed_quotes(path, grid, delimiter, lengths)
     empty = np.intersect1d(blank_rows(grid), np.flatnonzero(lengths < 2))
     grid = grid.drop(grid.index[empty]) if len(empty) else grid
     cells, notes = _table_in(grid, str(path), "line", expected)
     _require_even(path, cells, pd.Series(lengths, lines))
-    return Sheet(str(path), cells, "line", "." if delimiter == ";" else ",", notes=notes)
+    commas = (text for row in _top(cells) for text in row if with_decimal_point(text) != text)
+    continental = delimiter == ";" or not all(could_be_thousands(text, ",") for text in commas)
+    return Sheet(str(path), cells, "line", "." if continental else ",", notes=notes)
 
 
 def read_workbook(path: Path, sheet: str, expected: Sequence[str]) -> Sheet:
-    with pd.ExcelFile(path, engine="calamine") as book:
-        names = list(map(str, book.sheet_names))
+    with CalamineWorkbook.from_path(path) as book:
+        names = book.sheet_names
         if sheet and sheet not in names:
             raise InputError(f"{path} has no sheet '{sheet}'. {suggestion(sheet, names)}")
-        wanted = list[int | str]([sheet] if sheet else names)
-        grids = pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False)
-    filled = {str(name): grid for name, grid in grids.items() if grid.size}
+        grids = {name: _grid(book, name) for name in ([sheet] if sheet else names)}
+    filled = {name: grid for name, grid in grids.items() if grid.size}
     found = {name: _header(_top(grid), expected)[1] for name, grid in filled.items()}
     fitting = [name for name, count in found.items() if 2 * count > max(found.values())]
-    fitting = fitting or list(filled) or [str(next(iter(grids)))]
+    fitting = fitting or list(filled) or [next(iter(grids))]
     if len(fitting) > 1:
         raise InputError(
             f"{path} has the sheets {listing(fitting)}. Name one, as in {path.name}#{fitting[0]}."
@@ -69,6 +72,15 @@ def read_workbook(path: Path, sheet: str, expected: Sequence[str]) -> Sheet:
     if others := [other for other in filled if other != fitting[0]]:
         notes.append(f"{name} is read, and not {listing(others)}.")
     return Sheet(name, cells, notes=notes)
+
+
+def _grid(book: CalamineWorkbook, sheet: str) -> pd.DataFrame:
+    """pandas' own reader would make a formula's error a blank."""
+    cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
+    rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
+    return pd.DataFrame(
+        [[str(c) if type(c) is CellError else c for c in r] for r in rows], dtype=object
+    )
 
 
 def _plausibility(top: list[str], delimiter: str, expected: Sequence[str]) -> tuple[int, ...]:
@@ -84,8 +96,8 @@ def _top(grid: pd.DataFrame) -> list[list[str]]:
 
 
 def _header(rows: list[list[str]], expected: Sequence[str]) -> tuple[int, int]:
-    """The first well-filled row that has the most expected names, and how many it has."""
-    filled = [sum(map(bool, row)) for row in rows]
+    """The first well-varied row that has the most expected names, and how many it has."""
+    filled = [len({*row} - {""}) for row in rows]
     names = {name.casefold() for name in expected}
     patterns = [name for name in names if {*name} & {*"*?["}]
     texts = [{text.casefold() for text in row} for row in rows]
@@ -110,6 +122,18 @@ def _table_in(
     return cells, [note] * bool(header)
 
 
+def _require_closed_quotes(path: Path, grid: pd.DataFrame, delimiter: str, lengths: Ints) -> None:
+    """Two stray quotes make one cell of all the rows between them."""
+    spans, marks = np.diff(grid.index, prepend=0), max(int(np.median(lengths)) - 1, 1)
+    for row in np.flatnonzero(spans > 1).tolist():
+        for text in grid.iloc[row]:
+            if 0 < marks * (len([*filter(None, text.splitlines())]) - 1) <= text.count(delimiter):
+                raise InputError(
+                    f"{path}, line {grid.index[row] - spans[row] + 1} opens a quote that takes in "
+                    f"what look like rows, up to line {grid.index[row]}. Remove the stray quotes."
+                )
+
+
 def _require_even(path: Path, cells: pd.DataFrame, lengths: pd.Series) -> None:
     """A row that is too short or too long has its cells under the wrong names."""
     width = lengths[lengths.index == cells.index.name].item()
@@ -123,4 +147,6 @@ def _require_even(path: Path, cells: pd.DataFrame, lengths: pd.Series) -> None:
         raise InputError(
             f"{path}, line {cells.index[uneven][0]} has {own[uneven][0]} cells, but "
             f"the header has {width}. Every row must have one cell for each column."
+            + " If the rows begin with R's row names, give those a header too."
+            * int((own == width + 1).all())
         )

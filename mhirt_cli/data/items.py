@@ -9,7 +9,7 @@ import numpy as np
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.data.booklets import with_blanks_scored
 from mhirt_cli.data.layout import Layout
-from mhirt_cli.data.scoring import ItemCodes, Rules, read_codes
+from mhirt_cli.data.scoring import WRONG, ItemCodes, Rules, read_codes
 from mhirt_cli.data.selection import ItemFinder
 from mhirt_cli.data.strays import require_no_stray_codes, require_no_stray_options
 from mhirt_cli.errors import InputError, each, listing
@@ -102,10 +102,13 @@ def read_items(spec: Spec, layout: Layout, finder: ItemFinder, traits: list[str]
     _require_informative(sources)
     groups = {t: [s for s in sources if trait_of[s.name] == v] for v, t in enumerate(traits)}
     each(lambda pair: _require_sound(layout, *pair), groups.items())
-    return [
+    items = [
         Item(s, trait_of[s.name], models[s.name].model, _scale(s), s.name in reverse)
-        for s in with_blanks_scored(sources, layout, finder, data.booklets)
+        for s in with_blanks_scored(sources, layout, finder, rules, data.booklets)
     ]
+    from_zero = {item.trait for item in items if item.scale[0] == 0}
+    each(lambda item: _require_known_lowest(item, item.trait in from_zero), items)
+    return items
 
 
 def starred_keys(data: Data, layout: Layout, names: list[str]) -> dict[str, str]:
@@ -166,6 +169,19 @@ def _require_sound(layout: Layout, trait: str, sources: list[ItemCodes]) -> None
     require_no_stray_codes([source for source in sources if not source.rules.declared])
     keyed = [source for source in sources if source.rules.key is not None]
     require_no_stray_options([source for source in keyed if not source.rules.setting("options")])
+
+
+def _require_known_lowest(item: Item, others_from_zero: bool) -> None:
+    """A wrong answer must not pass for partial credit because nothing else scores 0."""
+    source, low, high = item.source, item.scale[0], item.scale[-1]
+    wrong = (source.meanings == WRONG) & (source.counts > 0)
+    recoded = any(source.rules.stated(cell) == low for cell in source.cells)
+    unsure = low > 0 and not (item.declared or item.reverse) and (recoded or others_from_zero)
+    if unsure and wrong.any():
+        raise InputError(
+            f"{source.cite(wrong)}, which gets the lowest score, and that could be 0 or {low}. "
+            f"Declare the item's `data.categories`, as 0..{high} or as {low}..{high}."
+        )
 
 
 def _scale(source: ItemCodes) -> range:

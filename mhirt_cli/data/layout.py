@@ -43,7 +43,8 @@ class Layout:
         else:
             ids = table.ids(data.id, "data.id", unique=not data.long)
         if data.long:
-            table.distinct(data.long.response, "data.long.response")
+            for sheet in table.sheets:
+                Table.of(sheet).distinct(data.long.response, "data.long.response")
             person, ids = grouped(ids)
         return cls(table, person, data.long, ids, np.arange(len(ids)))
 
@@ -103,9 +104,11 @@ def joined(ids: pd.DataFrame) -> list[str]:
 
 def require_one_case(table: Table, column: str, group: Ints, names: Iterable[str], of: str) -> None:
     spellings = pd.Index(list(names), dtype=object)
-    if (same := spellings.str.casefold().duplicated()).any():
+    if (
+        same := spellings.str.casefold().str.replace(r"\.0(?=/|$)", "", regex=True).duplicated()
+    ).any():
         raise InputError(
             f"{table.where(column, (group == same.argmax()).argmax())} holds "
-            f"'{spellings[same][0]}', which differs from another {of} only in letter case. "
+            f"'{spellings[same][0]}', which differs from another {of} only in letter case or a .0. "
             f"Spell each {of} one way."
         )

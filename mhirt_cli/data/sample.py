@@ -50,6 +50,8 @@ def read_sample(spec: Spec, layout: Layout, cluster_table: Table | None) -> Samp
         notes.append(f"Persons without a value take the mean, and an indicator: {counts}.")
     designs = {level: _design(readings) for level, readings in by_level.items() if readings}
     readings = [reading for own in by_level.values() for reading in own]
+    if summaries := dict.fromkeys(reading.summary for reading in readings):
+        notes.insert(0, f"As read: {'; '.join(summaries)}.")
     tables = [layout.table, *([cluster_table] if cluster_table else [])]
     if labelled := [r.name for r in readings if any(_is_labelled(r, table) for table in tables)]:
         notes.append(

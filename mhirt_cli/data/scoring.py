@@ -15,6 +15,7 @@ from mhirt_cli.spec.fields import Code, as_number
 
 WRONG = -np.inf
 DECLARE = "List it under `data.missing` or `data.wrong`, or map it under `data.recode`"
+_OR_LIST = "Or list it under `data.missing` or `data.wrong`."
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Rules:
             return next((k for k, word in enumerate(self.words) if cell.matches(Code(word))), None)
         if self.key is not None and (options := self.setting("options")):
             return float(cell.matches(Code(self.key))) if any(map(cell.matches, options)) else None
-        if cell.labelled_as_no_answer and not (self.key is None and self.scale):
+        if cell.says_no_answer and cell.text != self.key:
             return None
         if self.key is not None:
             return float(cell.matches(Code(self.key)))
@@ -133,7 +134,9 @@ def read_codes(name: str, answers: Answers, rules: Rules, spec_key: str) -> Item
         if meanings[-1] is None:
             item = ItemCodes(name, answers, rules, positions, cells, np.zeros(0))
             cited = item.cite(np.arange(len(cells)) == len(meanings) - 1)
-            raise InputError(f"{cited}, {_unexplained(cell, rules, spec_key)}")
+            only_first = np.array_equal(np.flatnonzero(positions == len(meanings) - 1), [0])
+            hint = " If that row is a second header, delete it." * only_first
+            raise InputError(f"{cited}, {_unexplained(cell, rules, spec_key)}{hint}")
     item = ItemCodes(name, answers, rules, _compact(positions), cells, np.array(meanings, float))
     if rules.key is not None and item.used and 1 not in item.used:
         answered = sorted({cell.text for cell in cells if not cell.blank})
@@ -148,10 +151,13 @@ def read_codes(name: str, answers: Answers, rules: Rules, spec_key: str) -> Item
 
 def _unexplained(cell: Cell, rules: Rules, spec_key: str) -> str:
     if rules.words:
-        return f"which is not among its categories, {listing(rules.words)}. {DECLARE}."
-    if cell.labelled_as_no_answer or rules.key is not None:
-        problem = "no answer" if cell.labelled_as_no_answer else "not among its `options`"
-        return f"which is {problem}. List it under `data.missing` or `data.wrong`."
+        return (
+            f"which is not among its categories, {listing(rules.words)}. Add it there. {_OR_LIST}"
+        )
+    if cell.says_no_answer:
+        return f"which is no answer. {DECLARE}."
+    if rules.key is not None:
+        return f"which is not among its `options`. Add it there. {_OR_LIST}"
     return (
         f"which is not a whole number. {DECLARE}. Words in order go under `data.categories`, and "
         f"options need a key in `data.item_table`. If it is no item, narrow {spec_key}."

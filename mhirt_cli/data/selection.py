@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from mhirt_cli.data.layout import require_one_case
-from mhirt_cli.data.sheet import BLANKS
+from mhirt_cli.data.sheet import BLANKS, with_decimal_point
 from mhirt_cli.data.table import Table
 from mhirt_cli.errors import InputError, listing, suggestion
 from mhirt_cli.spec.data import ItemRule
@@ -24,6 +24,8 @@ class ItemFinder:
     what: str
     """What they are, as in "column of pupils.csv"."""
     item_table: Table | None
+    by_appearance: bool = False
+    """Whether their order is only that in which someone first answered them."""
 
     def select(self, selection: ItemSelection, key: str, in_given_order: bool = False) -> list[str]:
         """A match comes in the item table's order, or else in that of its first column's values."""
@@ -48,7 +50,7 @@ class ItemFinder:
         if not self.item_table or not self.item_table.has("key"):
             return {}
         keys = zip(self.listed, self.item_table.column("key", "data.item_table"), strict=True)
-        return {name: key for name, key in keys if key not in BLANKS}
+        return {name: with_decimal_point(key) for name, key in keys if key not in BLANKS}
 
     @cached_property
     def listed(self) -> list[str]:
@@ -83,6 +85,8 @@ class ItemFinder:
                 raise InputError(
                     f"{key}: {entry} runs against the order in the data. Swap its ends."
                 )
+            if self.by_appearance:
+                self._require_none_passed_over(first, last, f"{key}: {entry}")
             return self.names[first : last + 1]
         # Beside N01, "N*" also takes n02, but not `name`.
         exact = {name for name in self.names if fnmatchcase(name, entry)}
@@ -96,6 +100,16 @@ class ItemFinder:
         if not taken:
             raise self._unmatched(entry, key)
         return [name for name in self.names if name in taken]
+
+    def _require_none_passed_over(self, first: int, last: int, where: str) -> None:
+        low, high = self.names[first], self.names[last]
+        for name in self.names[:first] + self.names[last + 1 :]:
+            alike = _shape(low) == _shape(name) == _shape(high)
+            if alike and natural_order(low) < natural_order(name) < natural_order(high):
+                raise InputError(
+                    f"{where} would leave out {name}, which first appears elsewhere in the file. "
+                    "Use a pattern or a list."
+                )
 
     def _position(self, name: str, key: str) -> int:
         if self.spelling(name) not in self._places:
@@ -124,6 +138,11 @@ class ItemFinder:
             raise InputError(f"{key}: no item meets the conditions on {listing(wanted)} together.")
         rows = rows[ranks[0][rows].argsort(kind="stable")] if in_given_order else rows
         return [self.listed[row] for row in rows]
+
+
+def natural_order(name: str) -> str:
+    """Puts Q9 before Q10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold())
 
 
 def _shape(name: str) -> str:

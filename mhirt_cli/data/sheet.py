@@ -11,11 +11,18 @@ import pandas as pd
 
 from mhirt_cli.arrays import Ints
 from mhirt_cli.errors import InputError
-from mhirt_cli.spec.fields import Code
+from mhirt_cli.spec.fields import Code, as_number
 
 BLANKS = ("", "NA")
 """How spreadsheets and R write a cell that has no value."""
-_NO_ANSWER = re.compile(r"omitted|not reached|not administered|^missing$|invalid$", re.IGNORECASE)
+NO_VALUE = re.compile(r"\.|NA|#?N/A|NaN|NULL|#[A-Z/0]+[!?]")
+"""How other programs write one, or a formula's error."""
+_NO_ANSWER = re.compile(
+    r"omitted|not (reached|administered|applicable)|no (answer|response)|valid skip|refus(ed|al)$"
+    r"|do(n.?t| not) know|^missing$|invalid$",
+    re.IGNORECASE,
+)
+_DECIMAL_COMMA = re.compile(r"^([+-]?\d*),(\d+([eE].\d+)?)$")
 
 
 class Cell(NamedTuple):
@@ -29,13 +36,20 @@ class Cell(NamedTuple):
         return self.text in BLANKS
 
     @property
-    def labelled_as_no_answer(self) -> bool:
-        return bool(self.label and _NO_ANSWER.search(self.label))
+    def says_no_answer(self) -> bool:
+        return bool(_NO_ANSWER.search(self.label or self.text) or NO_VALUE.fullmatch(self.text))
+
+    @property
+    def value(self) -> str:
+        """The same for all spellings of one number or word."""
+        number = as_number(self.text)
+        return self.text.casefold() if number is None else f"{number:.15g}"
 
     def matches(self, code: Code) -> bool:
         """A word may also be the value's label."""
         by_label = bool(self.label) and not code.span and code.matches(self.label.rstrip("* "))
-        return by_label or code.matches(self.text)
+        as_in_stata = self.user_missing and code.text == f".{self.text}"
+        return by_label or as_in_stata or code.matches(self.text)
 
     def __str__(self) -> str:
         return f"'{self.text}'" + (f" ({self.label})" if self.label else "")
@@ -98,6 +112,14 @@ def as_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def with_decimal_point(text: str) -> str:
+    return _DECIMAL_COMMA.sub(r"\1.\2", text) if "," in text else text
+
+
+def could_be_thousands(text: str, mark: str) -> bool:
+    return bool(re.fullmatch(rf"[+-]?[1-9]\d?\d?[{mark}]\d{{3}}", text))
 
 
 def blank_rows(cells: pd.DataFrame) -> Ints:

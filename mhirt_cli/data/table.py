@@ -10,12 +10,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mhirt_cli.arrays import Ints
+from mhirt_cli.arrays import Bools, Ints
 from mhirt_cli.data.files import read_sheet
-from mhirt_cli.data.sheet import Cell, Sheet, blank_rows
+from mhirt_cli.data.sheet import (
+    NO_VALUE,
+    Cell,
+    Sheet,
+    blank_rows,
+    could_be_thousands,
+    with_decimal_point,
+)
 from mhirt_cli.errors import InputError, suggestion
 
-_DECIMAL_COMMA = re.compile(r"^([+-]?\d*),(\d+([eE].\d+)?)$")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+[eE]|E)\+\d+")
 FILE_COLUMN = "file"
 
@@ -56,6 +62,7 @@ class Table:
 
     def distinct(self, name: str, key: str) -> tuple[Ints, list[Cell]]:
         """Each row's position in a short list of the column's values, with decimal points."""
+        self._require_labels_alike(name)
         positions, cells = np.empty(len(self), dtype=np.intp), list[Cell]()
         for sheet, rows, own, texts in self._parts(name, key):
             positions[rows] = own + len(cells)
@@ -66,7 +73,7 @@ class Table:
                     "could mark decimals or thousands. Save the column without thousands marks, "
                     "or with more decimals."
                 )
-            texts = [_DECIMAL_COMMA.sub(r"\1.\2", text) if "," in text else text for text in texts]
+            texts = list(map(with_decimal_point, texts))
             cells += sheet.described(name, texts) if sheet.has(name) else map(Cell, texts)
         return positions, cells
 
@@ -88,7 +95,13 @@ class Table:
     def ids(self, names: list[str], key: str, unique: bool = False) -> pd.DataFrame:
         ids = pd.DataFrame({name: self.complete_column(name, key) for name in names})
         for name in names:
-            if rounded := next(filter(_ROUNDED_ID.fullmatch, ids[name].unique()), None):
+            values = ids[name].unique()
+            if not unique and (absent := next(filter(NO_VALUE.fullmatch, values), None)):
+                raise InputError(
+                    f"{self.where(name, (ids[name] == absent).argmax())} is {absent}. {key} needs "
+                    "it in every row. If that is a real id, such as a country code, spell it out."
+                )
+            if rounded := next(filter(_ROUNDED_ID.fullmatch, values), None):
                 raise InputError(
                     f"{self.where(name, (ids[name] == rounded).argmax())} holds '{rounded}': an "
                     "id that a program has rounded, and may have merged with others. Save the "
@@ -105,6 +118,10 @@ class Table:
                 * int(apart)
             )
         return ids
+
+    def lacking(self, name: str) -> Bools:
+        """The rows from files without that column."""
+        return np.array([not sheet.has(name) for sheet in self.sheets])[self.sheet_of_row]
 
     def labels(self, name: str) -> list[tuple[str, str]]:
         """Every value that the files label in a column, used or not."""
@@ -130,8 +147,11 @@ class Table:
         """The first row of each group, whose other rows must agree with it in these columns."""
         first = np.unique(group, return_index=True)[1]
         for name in columns:
-            values = self.column(name, key).to_numpy()
-            if len(rows := np.flatnonzero(values != values[first][group])):
+            own, texts = pd.factorize(values := self.column(name, key).to_numpy())
+            same = pd.factorize(np.array([Cell(with_decimal_point(t)).value for t in texts]))[0][
+                own
+            ]
+            if len(rows := np.flatnonzero(same != same[first][group])):
                 earlier = first[group[rows[0]]]
                 raise InputError(
                     f"{self.where(name, rows[0])} holds '{values[rows[0]]}', but "
@@ -143,6 +163,21 @@ class Table:
     def without_blank_rows(self) -> Self:
         blank = [blank_rows(s.cells) + k for s, k in zip(self.sheets, self._starts, strict=False)]
         return self.rows(np.flatnonzero(~np.isin(self.order, np.concatenate(blank))))
+
+    def _require_labels_alike(self, name: str) -> None:
+        earlier: dict[str, tuple[set[str], str]] = {}
+        for sheet in (sheet for sheet in self.sheets if sheet.has(name)):
+            codes: dict[str, set[str]] = {}
+            for cell in sheet.described(name, list(sheet.labels.get(sheet.find(name), ()))):
+                if not (cell.user_missing or cell.says_no_answer):
+                    codes.setdefault(cell.label.casefold(), set()).add(cell.text)
+            for label, own in codes.items():
+                theirs, file = earlier.setdefault(label, (own, sheet.name))
+                if not own & theirs:
+                    raise InputError(
+                        f"In the column '{name}', '{label}' is {min(theirs)} in {file} but "
+                        f"{min(own)} in {sheet.name}. Code it alike in the files that you stack."
+                    )
 
     @cached_property
     def _starts(self) -> Ints:
@@ -177,5 +212,4 @@ def read_table(
 def _with_thousands_marks(texts: list[str], mark: str) -> str | None:
     """One of the values, if every mark among them could stand between thousands."""
     marked = [text for text in texts if mark in text]
-    thousands = re.compile(rf"[+-]?[1-9]\d?\d?[{mark}]\d{{3}}")
-    return marked[0] if marked and all(map(thousands.fullmatch, marked)) else None
+    return marked[0] if marked and all(could_be_thousands(t, mark) for t in marked) else None

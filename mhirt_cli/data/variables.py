@@ -1,10 +1,12 @@
 """A column that is no item, as numbers or as contrasts between its categories."""
 
 import re
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.arrays import Bools, Floats
 from mhirt_cli.data.sheet import Cell
 from mhirt_cli.data.table import Table
 from mhirt_cli.errors import InputError, listing
@@ -12,12 +14,21 @@ from mhirt_cli.spec.covariates import ColumnOptions
 from mhirt_cli.spec.fields import as_number
 
 MAX_LEVELS = 100
-_USUAL_MISSING_CODE = re.compile(r"-?(9|9+[6-9])(\.0*)?")
+_USUAL_MISSING_CODE = re.compile(r"-?(9|9+\d|([678])\2+)(\.0*|\.9+)?")
 
 
-def read_variable(table: Table, name: str, options: ColumnOptions, key: str) -> dict[str, Floats]:
+class Variable(NamedTuple):
+    columns: dict[str, Floats]
     """A numeric column as it is, or one indicator for each level but the reference. NaN where
     there is no value."""
+    summary: str
+    """Its range, or its reference."""
+
+
+def read_variable(
+    table: Table, name: str, options: ColumnOptions, key: str, of_persons: bool = True
+) -> Variable:
+    """Only persons, and their clusters, leave questions unanswered."""
     positions, cells = table.distinct(name, key)
     missing = np.array(
         [c.blank or c.user_missing or any(map(c.matches, options.missing)) for c in cells]
@@ -27,35 +38,45 @@ def read_variable(table: Table, name: str, options: ColumnOptions, key: str) -> 
     numbers[missing] = np.nan
     advice = f"`{key}: {{{name}: {{%s}}}}`"
 
-    def cite(k: int | np.intp) -> str:
-        return f"{table.where(name, (positions == k).argmax())} holds {cells[k]}"
+    def cite(among: Bools) -> str:
+        row = among[positions].argmax()
+        return f"{table.where(name, row)} holds {cells[positions[row]]}"
 
     if missing.all():
         raise InputError(f"{key}: the column '{name}' has no values. Leave it out.")
     if options.reference is None and 0 < words.sum() < (~missing).sum():
         raise InputError(
-            f"{cite(words.argmax())} among numbers. Correct it, list it as in "
+            f"{cite(words)} among numbers. Correct it, list it as in "
             f"{advice % 'missing: [...]'} or, if the values are categories, name one as in "
             f"{advice % 'reference: ...'}."
         )
-    if "missing" not in options.model_fields_set and len(strays := _strays(cells, numbers)):
+    if options.valid:
+        invalid = ~missing & ~np.array([any(map(cell.matches, options.valid)) for cell in cells])
+        if invalid.any():
+            raise InputError(f"{cite(invalid)}, which is neither `valid` nor `missing` in {key}.")
+    elif of_persons and (strays := _strays(cells, numbers) & ~missing).any():
         raise InputError(
-            f"{cite(strays[0])}, which looks like a code for no answer. List it as in "
-            f"{advice % f'missing: [{cells[strays[0]].text}]'}, or give `missing: []` if it "
-            "is real."
+            f"{cite(strays)}, which looks like a code for no answer. List it as in "
+            f"{advice % 'missing: [...]'} or, if it is real, give all the real values as in "
+            f"{advice % 'valid: 0..100'}."
         )
     if options.reference is None and not words.any():
-        return {name: numbers[positions]}
+        summary = f"{name} from {np.nanmin(numbers):.6g} to {np.nanmax(numbers):.6g}"
+        return Variable({name: numbers[positions]}, summary)
     present = [cell for cell, absent in zip(cells, missing, strict=True) if not absent]
-    levels = np.array([_level(cell) for cell in cells])
-    return {
-        f"{name}={cell.label or cell.text}": np.where(missing, np.nan, levels == level)[positions]
-        for level, cell in _contrasts(name, present, options, key).items()
+    levels = np.array([cell.value for cell in cells])
+    reference, contrasts = _contrasts(name, present, options, key)
+    columns = {
+        f"{name}={label}": np.where(missing, np.nan, levels == level)[positions]
+        for level, label in contrasts.items()
     }
+    return Variable(columns, f"{name} against {reference}")
 
 
-def read_complete(table: Table, name: str, options: ColumnOptions, key: str) -> dict[str, Floats]:
-    columns = read_variable(table, name, options, key)
+def read_complete(
+    table: Table, name: str, options: ColumnOptions, key: str, of_persons: bool
+) -> dict[str, Floats]:
+    columns = read_variable(table, name, options, key, of_persons).columns
     if len(rows := np.flatnonzero(np.isnan(next(iter(columns.values()))))):
         raise InputError(
             f"{table.where(name, rows[0])} is missing ({len(rows)} of {len(table)} rows are). "
@@ -64,31 +85,29 @@ def read_complete(table: Table, name: str, options: ColumnOptions, key: str) -> 
     return columns
 
 
-def _contrasts(name: str, present: list[Cell], options: ColumnOptions, key: str) -> dict[str, Cell]:
-    """The levels but the reference, each as it is first spelt."""
-    spellings = dict(sorted({_level(cell): cell for cell in reversed(present)}.items()))
+def _contrasts(
+    name: str, present: list[Cell], options: ColumnOptions, key: str
+) -> tuple[str, dict[str, str]]:
+    """The reference's name, and those of the other levels: their labels, if they all differ."""
+    spellings = dict(sorted({cell.value: cell for cell in reversed(present)}.items()))
     wanted = options.reference
-    reference = next(
-        (k for k, cell in spellings.items() if not wanted or cell.matches(wanted)), None
-    )
-    if reference is None or not 2 <= len(spellings) <= MAX_LEVELS:
+    found = [level for level, cell in spellings.items() if wanted and cell.matches(wanted)]
+    if (wanted and len(found) != 1) or not 2 <= len(spellings) <= MAX_LEVELS:
         raise InputError(
             f"{key}: the categories of '{name}' are {listing(spellings.values())}. It needs 2 to "
             f"{MAX_LEVELS} categories, and its `reference` must be one of them."
         )
-    return {level: cell for level, cell in spellings.items() if level != reference}
+    names = {level: cell.label or cell.text for level, cell in spellings.items()}
+    if max(Counter(names.values()).values()) > 1:
+        names = {level: cell.text for level, cell in spellings.items()}
+    return names.pop(found[0] if found else next(iter(names))), names
 
 
-def _level(cell: Cell) -> str:
-    number = as_number(cell.text)
-    return cell.text.casefold() if number is None else f"{number:.15g}"
-
-
-def _strays(cells: list[Cell], numbers: Floats) -> Ints:
-    """Values labelled as no answer, and those like 9 or -99 that lie far beyond the others."""
-    strays = np.array([cell.labelled_as_no_answer for cell in cells]) & ~np.isnan(numbers)
+def _strays(cells: list[Cell], numbers: Floats) -> Bools:
+    """Values that say no answer, and those like 9 or -99 that lie far beyond the others."""
+    strays = np.array([cell.says_no_answer for cell in cells])
     usual = np.array([bool(_USUAL_MISSING_CODE.fullmatch(cell.text)) for cell in cells])
-    if len(rest := np.unique(numbers[~usual & ~np.isnan(numbers)])) > 1:
-        beyond = np.where(numbers > 0, numbers - rest[-1], rest[0] - numbers)
-        strays |= usual & (beyond > max(0.7 * (rest[-1] - rest[0]), 1))
-    return np.flatnonzero(strays)
+    if len(rest := numbers[~usual & ~np.isnan(numbers)]):
+        beyond = np.where(numbers > 0, numbers - rest.max(), rest.min() - numbers)
+        strays |= usual & (beyond > max(0.7 * np.ptp(rest), 1))
+    return strays

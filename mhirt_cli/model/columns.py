@@ -10,6 +10,7 @@ from mhirt_cli.arrays import Floats, Ints, Values
 from mhirt_cli.data.dataset import Dataset
 from mhirt_cli.data.designs import make_design, require_independent
 from mhirt_cli.data.responses import Responses
+from mhirt_cli.data.selection import natural_order
 from mhirt_cli.data.sheet import BLANKS
 from mhirt_cli.data.table import Table
 from mhirt_cli.data.variables import read_complete
@@ -66,15 +67,14 @@ class _Reader:
         sources = self.data.columns.get(label, {label: ColumnOptions()})
         if len(sources) > 1 and kind != "predictors":
             raise InputError(f"{key}: {first.place} asks for one column, not {len(sources)}.")
-        if level == "item":
-            # Nobody skips an item's features, so a 9 there is not suspect.
-            sources = {name: options.with_no_other_codes() for name, options in sources.items()}
         members = {fact.name: self._members(fact, level) for fact in facts}
         everyone = np.unique(np.concatenate(list(members.values())))
         table = self._table(level, everyone, list(sources), first, key)
         extra: Values = {}
         if kind == "predictors":
-            read = [read_complete(table, *source, key) for source in sources.items()]
+            read = [
+                read_complete(table, *source, key, level != "item") for source in sources.items()
+            ]
             design = make_design(
                 {n: v for own in read for n, v in own.items()}, np.arange(len(table))
             )
@@ -82,7 +82,7 @@ class _Reader:
             values, levels = design.matrix * design.units, design.names
             extra[f"unit_{label}"] = design.units
         elif kind == "number":
-            values, levels = _numbers(table, *next(iter(sources.items())), key), []
+            values, levels = _numbers(table, *next(iter(sources.items())), key, level), []
         else:
             values, levels = _groups(table, next(iter(sources)), kind, level, key)
         data = {name: values[everyone.searchsorted(own)] for name, own in members.items()}
@@ -159,8 +159,8 @@ class _Reader:
             raise InputError(f"{key}: {error}") from None
 
 
-def _numbers(table: Table, name: str, options: ColumnOptions, key: str) -> Floats:
-    read = read_complete(table, name, options, key)
+def _numbers(table: Table, name: str, options: ColumnOptions, key: str, level: str) -> Floats:
+    read = read_complete(table, name, options, key, level != "item")
     if name not in read:
         raise InputError(f"{table.where(name, 0)} holds a word, but {key} needs numbers.")
     return read[name]
@@ -173,7 +173,7 @@ def _groups(table: Table, name: str, kind: str, level: str, key: str) -> tuple[F
     if blank.all() or (blank.any() and "optional" not in kind):
         raise InputError(f"{table.where(name, blank.argmax())} is blank, but {key} needs a group.")
     spellings = {text.casefold(): text for text in cells[~blank].unique()[::-1]}
-    order = sorted(spellings, key=lambda text: re.sub(r"\d+", lambda n: n[0].zfill(20), text))
+    order = sorted(spellings, key=natural_order)
     group = pd.Index(order).get_indexer(pd.Index(cells.str.casefold()))
     group[blank] = len(order)
     least = int(found[0]) if (found := re.search(r"\d+", kind)) else 1

@@ -45,5 +45,5 @@ def _require_distinct_names(model: Model) -> None:
         if clashes := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(
                 f"The results would hold two things named {listing(clashes)}. Rename the trait, "
-                "or the template's variable."
+                "the id column or the template's variable."
             )

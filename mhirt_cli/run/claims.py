@@ -1,8 +1,9 @@
 """Which folder a run gets. It has that folder to itself, and overwrites no other run."""
 
 import fcntl
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
@@ -35,17 +36,25 @@ def new_run_folder(spec: Path, out: Path | None) -> Iterator[RunFolder]:
 
 
 @contextmanager
-def earlier_run_folder(spec: Path, out: Path | None) -> Iterator[RunFolder]:
+def earlier_run_folder(
+    spec: Path, out: Path | None, spec_of: Callable[[RunFolder], str]
+) -> Iterator[RunFolder]:
     """`out`, or else the run of this spec under runs/ that was started or resumed last."""
-    numbered = (p for p in _RUNS.glob("*") if p.name.removeprefix(f"{spec.stem}-").isdigit())
-    paths = [out] if out else [_RUNS / spec.stem, *(p for p in numbered if not p.name.isdigit())]
-    if not (runs := [path for path in paths if (path / IDENTITY).is_file()]):
+    named = re.compile(rf"{re.escape(spec.stem)}(-\d+)?").fullmatch
+    paths = [out] if out else [path for path in _RUNS.glob("*") if named(path.name)]
+    runs = [path for path in paths if (path / IDENTITY).is_file()]
+    if not (runs := [path for path in runs if out or spec_of(RunFolder(path)) == spec.name]):
         raise InputError(
-            f"--resume: {paths[0]} holds no run. Name the run's folder with --out, or leave out "
-            "--resume to start one."
+            f"--resume: {out or _RUNS} holds no run of {spec.name}. Name its folder with --out, "
+            "or leave out --resume to start one."
         )
     latest = max(runs, key=lambda path: (path / IDENTITY).stat().st_mtime)
     with _claimed(latest, must_be_free=False) as folder:
+        if (latest / "posterior.nc").exists() and not has_checkpoints(latest):
+            raise InputError(
+                f"--resume: the checkpoints of {latest} are gone, so it cannot be extended. "
+                "Start a new run without --resume."
+            )
         yield folder
 
 

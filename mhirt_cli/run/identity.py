@@ -1,9 +1,11 @@
 """run.json: what a run is a run of, so that it is resumed only with the same."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from hashlib import file_digest, sha256
+from pathlib import Path
 from typing import Any, Self
 
 from mhirt_cli.data.files import named_files
@@ -18,6 +20,7 @@ _LENGTHS = {f"sampling.{key}" for key in LENGTH_KEYS}
 
 @dataclass(frozen=True)
 class Identity:
+    spec_name: str
     spec: dict[str, Any]
     """Its values by their dotted keys. Comments and layout do not count."""
     options: dict[str, Any]
@@ -29,17 +32,18 @@ class Identity:
     """SHA-256 of the BUGS model, without its comments, and of its data."""
 
     @classmethod
-    def of(cls, model: Model, iterations: int | None) -> Self:
+    def of(cls, path: Path, model: Model, iterations: int | None) -> Self:
         spec = model.structure.spec
         templates = {file.name: file.sha256 for file in model.text.own_files}
-        code = (line.partition("#")[0] for line in model.evaluator.text.splitlines())
-        digest = sha256("".join("".join(code).split()).encode())
+        digest = sha256(_code(model.evaluator.text).encode())
         for name, values in sorted(model.evaluator.data.items()):
             # Rounded, since the last digits of a centred covariate differ by machine.
             digest.update(name.encode() + (values.round(6) + 0.0).astype("<f4").tobytes())
         options = {"engine": spec.sampling.engine, "seed": spec.sampling.seed}
         options |= {"iterations": iterations} if iterations else {}
-        return cls(_flat(spec.given), options, _file_hashes(spec), templates, digest.hexdigest())
+        return cls(
+            path.name, _flat(spec.given), options, _file_hashes(spec), templates, digest.hexdigest()
+        )
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
@@ -66,7 +70,8 @@ class Identity:
 
     def require_same_inputs(self, spec: Spec, options: dict[str, Any]) -> None:
         changed = [f"--{key}" for key in _changed(self.options, options) if key != "iterations"]
-        if changed := changed + _changed(self.files, _file_hashes(spec)):
+        # A file that cannot be read gets its own message, when the data are loaded.
+        if changed := changed + _changed(self.files, self.files | _file_hashes(spec)):
             raise _refusal(listing(changed))
 
     def require_same_model(self, now: Self) -> None:
@@ -74,6 +79,16 @@ class Identity:
             raise _refusal(listing(changed))
         if self.model != now.model:
             raise _refusal("the model that this version of mhirt makes of the spec")
+
+
+def require_unedited_copy(folder: RunFolder, model: Model) -> None:
+    copy = folder.path / "model.bug"
+    if copy.exists() and _code(copy.read_text("utf-8", "replace")) != _code(model.evaluator.text):
+        raise InputError(f"--resume would overwrite your edits in {copy}. Move that file first.")
+
+
+def _code(text: str) -> str:
+    return re.sub(r"#.*|\s", "", text)
 
 
 def _refusal(what: str) -> InputError:

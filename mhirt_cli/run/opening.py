@@ -13,7 +13,7 @@ from mhirt_cli.model.form import make_form
 from mhirt_cli.model.load import checked
 from mhirt_cli.run.claims import earlier_run_folder, new_run_folder
 from mhirt_cli.run.folder import RunFolder
-from mhirt_cli.run.identity import Identity
+from mhirt_cli.run.identity import Identity, require_unedited_copy
 from mhirt_cli.run.memory import shortage
 from mhirt_cli.spec.loader import load_spec
 
@@ -25,7 +25,7 @@ def new_run(
     """Options that are not None replace the spec's `sampling` settings."""
     model = _model_with_room(spec, edited, options)
     with new_run_folder(spec, out) as folder:
-        Identity.of(model, options.get("iterations")).write(folder)
+        Identity.of(spec, model, options.get("iterations")).write(folder)
         with _resumable(spec, folder, edited):
             yield model, folder
 
@@ -35,12 +35,14 @@ def resumed_run(
     spec: Path, out: Path | None, edited: Path | None, **options: Any
 ) -> Iterator[tuple[Model, RunFolder]]:
     """The run's own options stand in for those that are None."""
-    with earlier_run_folder(spec, out) as folder, _resumable(spec, folder, edited):
+    finding = earlier_run_folder(spec, out, lambda folder: Identity.read(folder).spec_name)
+    with finding as folder, _resumable(spec, folder, edited):
         earlier = Identity.read(folder).continued_with(plain := load_spec(spec))
         options = earlier.options | {k: value for k, value in options.items() if value is not None}
         earlier.require_same_inputs(plain, options)
         model = _model_with_room(spec, edited, options)
-        earlier.require_same_model(now := Identity.of(model, options.get("iterations")))
+        earlier.require_same_model(now := Identity.of(spec, model, options.get("iterations")))
+        require_unedited_copy(folder, model)
         now.write(folder)
         yield model, folder
 

@@ -46,7 +46,7 @@ class Findings:
 
 def screen(spec: Spec, dataset: Dataset, items: list[Item], unordered: Collection[str]) -> Findings:
     """Raw scores say nothing about the items named in `unordered`."""
-    of_items, of_traits, warnings = [], [], _silent(dataset)
+    of_items, of_traits, warnings = [], [], _silent(dataset) + _idle_keys(dataset)
     flagged: dict[str, list[str]] = {flag: [] for flag in _WARNINGS}
     layout, clusters = dataset.layout, dataset.clusters
     for v, trait in enumerate(dataset.traits):
@@ -118,6 +118,21 @@ def _silent(dataset: Dataset) -> list[str]:
         f"{len(ids):,} person(s) answered nothing, so their scores rest on the prior alone: "
         f"{listing(ids, 5)}."
     ] * bool(ids)
+
+
+def _idle_keys(dataset: Dataset) -> list[str]:
+    absent = [
+        name for name in dataset.finder.answer_keys() if name not in dataset.layout.rows_of_item
+    ]
+    raw = [
+        i.name
+        for i in dataset.items
+        if i.source.rules.key is None and i.name not in dataset.finder.listed
+    ]
+    return [
+        f"The item table has keys for {listing(absent, 5)}, which the data lack, and no row for "
+        f"{listing(raw, 5)}. If these are the same items, spell them alike."
+    ] * bool(absent and raw)
 
 
 def _disconnected(trait: str, scale: Scale) -> list[str]:

@@ -43,10 +43,12 @@ def skeleton(
 ) -> Table:
     persons = _persons(spec, plan, rng)
     mapped = spec.data.booklets
+    if mapped and plan.booklets:
+        raise InputError("simulate.booklets: `data.booklets` has them already. Remove these.")
     selections = plan.booklets or (mapped.items.values() if mapped else ())
     booklets = [finder.select(b, "simulate.booklets", True) for b in selections] or [finder.names]
     booklet = np.arange(plan.persons) % len(booklets)
-    if mapped and not plan.booklets:
+    if mapped:
         _add(persons, mapped.id, np.array([code.text for code in mapped.items])[booklet])
     elif plan.booklets:
         _add(persons, "booklet", booklet + 1)
@@ -91,7 +93,8 @@ def sample(prior: ItemPrior, count: int, rng: np.random.Generator) -> Floats:
 
 def _persons(spec: Spec, plan: Simulation, rng: np.random.Generator) -> pd.DataFrame:
     table = pd.DataFrame(index=range(plan.persons))
-    for column in spec.data.id:
+    of_level = spec.cluster.id if spec.cluster else []
+    for column in [name for name in spec.data.id if name not in of_level] or spec.data.id:
         _add(table, column, _numbered("P", plan.persons))
     if bool(spec.cluster) != bool(plan.clusters):
         raise InputError("simulate.clusters gives the number of `clusters`: have both or neither.")

@@ -43,12 +43,16 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
         raise InputError("The spec needs a `simulate` section, such as `simulate: {persons: 500}`.")
     (file, *more), level = spec.data.file, spec.cluster
     if more or on_disk(file)[0].suffix.lower() in BINARY_ENDINGS or (level and level.file):
-        raise InputError("simulate writes one CSV file. Name one under `data.file`, and no other.")
+        raise InputError(
+            "simulate writes one CSV file. Name one under `data.file`, and none under `clusters`."
+        )
     design_rng, rng = np.random.default_rng(plan.seed if seed is None else seed).spawn(2)
     item_table = read_item_table(spec)
     finder = item_finder(spec, plan, item_table)
     speller = Speller(spec.data, finder)
     table = skeleton(spec, plan, finder, speller, design_rng)
+    # Otherwise a blank of the design would count as a response, and be drawn.
+    spec = spec.model_copy(update={"data": spec.data.with_blanks_missing()})
     model = checked(build_model(make_form(spec, make_dataset(spec, table, item_table))))
     _require_known_categories(model)
 
@@ -72,10 +76,15 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
         data.loc[pd.Index(responses.row[own]), item.source.answers.column] = texts[scores[own]]
     for name in others:
         _write_column(model, name, truth.values, data)
-    if not spec.data.long:
-        data = data.drop(columns=[name for name in finder.names if name not in model.item_names])
+    # Excluded items stay, without answers, since the spec names them.
+    excluded = finder.select(spec.data.exclude, "data.exclude") if spec.data.exclude else []
+    kept = {*model.item_names, *excluded}
+    if long := spec.data.long:
+        data.loc[data[long.item].isin(excluded), long.response] = ""
+        data = data[data[long.item].isin(kept)]
     else:
-        data = data[data[spec.data.long.item].isin(model.item_names)]
+        data[excluded] = ""
+        data = data.drop(columns=[name for name in finder.names if name not in kept])
     return Simulated(model, truth, data, _true_tables(model, truth, recording))
 
 

@@ -20,7 +20,10 @@ def save(simulated: Simulated, out: Path | None) -> list[Path]:
             "longer need, or name another folder with --out."
         )
     text = simulated.data.to_csv(index=False, lineterminator="\n")
-    folder.write_bytes(file.name, text.encode(data.encoding or "utf-8"))
+    try:
+        folder.write_bytes(file.name, text.encode(data.encoding or "utf-8"))
+    except UnicodeEncodeError as error:
+        raise InputError(f"data.encoding: {data.encoding} has no '{text[error.start]}'.") from None
     for name, table in tables.items():
         folder.write_table(name, table)
     return paths

@@ -1,6 +1,6 @@
 """The options of covariates, and of a template's columns."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
@@ -12,12 +12,10 @@ IfMissing = Literal["stop", "drop", "indicator"]
 class ColumnOptions(Section):
     missing: Codes = Field(default_factory=list)
     """Codes that mean no value."""
+    valid: Codes = Field(default_factory=list)
+    """All the real values, such as 0..100."""
     reference: OneCode | None = None
     """Makes the values categories, each compared with this one."""
-
-    def with_no_other_codes(self) -> Self:
-        """As if `missing` were spelt out, which vouches for every other value."""
-        return self.model_copy(update={"missing": self.missing})
 
 
 class Covariate(ColumnOptions):

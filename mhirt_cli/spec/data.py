@@ -116,10 +116,24 @@ class Data(Scoring):
     columns: dict[Text, Columns] = Field(default_factory=dict)
     """Which of your columns a template's columns are."""
 
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError(f"'{name}' is unknown. Try cp1252, latin-1 or utf-16.") from None
+        return name
+
     @field_validator("reverse", "exclude", mode="wrap")
     @classmethod
     def _none_selected(cls, given: Any, validate: Any) -> Any:
         return None if given == [] else validate(given)
+
+    def with_blanks_missing(self) -> Self:
+        unset = {"omitted": None, "not_reached": None}
+        scoring = [rule.model_copy(update=unset) for rule in self.scoring]
+        return self.model_copy(update=unset | {"scoring": scoring, "booklets": None})
 
     @model_validator(mode="after")
     def _fits_long_data(self) -> Self:

@@ -12,6 +12,7 @@ _MOST_CODES = 15
 _FEWEST_ITEMS = 3
 _ID = re.compile(r"^id|id$|stud|pupil|person|subject|respondent|case", re.IGNORECASE)
 _CLUSTER = re.compile(r"sch|class|cluster|group|comp|team|site", re.IGNORECASE)
+_ITEM = re.compile(r"(item|question)[ _.]?(id|name|code)?", re.IGNORECASE)
 _RESPONSE = re.compile(r"resp(onse)?|score|answer|rating|value|y", re.IGNORECASE)
 
 
@@ -30,14 +31,16 @@ class Survey:
 
 
 def survey(table: Table) -> Survey:
-    values = {name: _values(table, name) for name in table.columns}
-    item = next((name for name in values if name.casefold() in ("item", "question")), None)
+    counts = Counter(table.sheets[0].cells.columns)
+    values = {name: _values(table, name) for name in table.columns if counts[name] == 1}
+    item = next(filter(_ITEM.fullmatch, values), None)
     response = next(filter(_RESPONSE.fullmatch, values), None)
     long = (item, response) if item and response else None
     named = [name for name in values if _ID.search(name) and name not in (long or ())]
     named = sorted(named, key=lambda name: -len(values[name]))
-    unique = [n for n in (*named, table.columns[0]) if len(values[n]) == len(table)]
-    person = next(iter(named or [table.columns[0]] if long else unique), None)
+    first = list(values)[:1]
+    unique = [n for n in (*named, *first) if len(values[n]) == len(table)]
+    person = next(iter(named or first if long else unique), None)
     clusters = (n for n in values if _CLUSTER.search(n) and 2 < len(values[n]) < len(table) / 2)
     cluster = next((name for name in clusters if name != person), None)
     rest = {n: own for n, own in values.items() if n not in (person, cluster, *(long or ()))}

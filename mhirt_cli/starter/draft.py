@@ -55,7 +55,7 @@ def _long(item: str, response: str) -> str:
 
 def _scoring(found: Survey, codes: list[str]) -> list[str]:
     cells = (cell for own in found.codes.values() for cell in own)
-    labelled = sorted({c.text for c in cells if c.labelled_as_no_answer or c.user_missing})
+    labelled = sorted({c.text for c in cells if c.says_no_answer or c.user_missing})
     numbers = [number for code in codes if (number := as_number(code)) is not None]
     two_digits = any(70 <= n < 80 for n in numbers) and any(10 <= n < 30 for n in numbers)
     scale = "1..5" if numbers else _list(codes)

@@ -48,3 +48,26 @@ def test_centring_within_clusters_beside_their_means(dataset_of):
     own = {"x": X["x"] | {"centre": "cluster", "if_missing": "drop"}}
     dataset = dataset_of(TEXT, covariates=own, clusters={"school": level})
     assert covariates(dataset) == {"x": [-1, 1, -1, 1], "mean(x)": [-2, -2, 2, 2]}
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "cited"),
+    [
+        ([0.5, -1, 9995, 9999], {}, "'9995'"),
+        ([0.5, -1, -77, -99], {}, "'-77'"),
+        ([0.5, -1, 99, 999], {"missing": [99]}, "'999'"),
+        ([0.5, -1, 2, 99.99], {}, "'99.99'"),
+        ([1, 1, 9, 1], {}, "'9'"),
+        (["North", "South", "N/A", "North"], {}, "'N/A'"),
+        ([1, 2, 3, 40], {"valid": "1..10"}, "'40'"),
+    ],
+)
+def test_a_code_for_no_answer_is_not_taken_as_a_value(refusal_of, values, options, cited):
+    text = "x,A1,A2\n" + "".join(f"{x},{k % 2},{k // 2}\n" for k, x in enumerate(values))
+    assert f"column 'x' holds {cited}" in refusal_of(text, covariates={"x": options})
+
+
+def test_values_that_are_vouched_for_and_the_summary(dataset_of):
+    text = "x,g,A1,A2\n1,b,0,0\n2,a,1,0\n99,b,0,1\n"
+    dataset = dataset_of(text, covariates={"x": {"valid": "0..100"}, "g": {}})
+    assert dataset.notes == ["As read: x from 1 to 99; g against a."]

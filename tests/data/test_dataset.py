@@ -107,6 +107,12 @@ def test_compound_ids_keep_clusters_apart(dataset_of):
         (CLEAN.replace("8,0,1", "8,yes,1"), {}, "'yes', which is not a whole number"),
         (CLEAN.replace("8,0,1", "8,0.5,1"), {}, "'0.5', which is not a whole number"),
         (CLEAN.replace("8,0,1", "8,0"), {}, "line 5 has 4 cells"),
+        (CLEAN.replace(",s1", ',"'), {}, "line 2 opens a quote that takes in what look like rows"),
+        (CLEAN.replace("id,", ""), {}, "R's row names"),
+        (CLEAN.replace("007", "Id,School,X,First,Second\n007"), {}, "a second header"),
+        (CLEAN.replace("010,s2", "010,#N/A"), SPEC, "line 5, column 'school' is #N/A"),
+        (CLEAN.replace("010,s", "010,s2.0,").replace(",2,8", ",8"), SPEC, "letter case or a .0"),
+        ("x\tz\tA1\tA2\n1.200\t0,5\t0\t1\n980\t1\t1\t0", {"covariates": "x"}, "or thousands"),
         (CLEAN.replace("010", "008"), {"data": {"id": "id"}}, "repeats '008' from line 3"),
         (CLEAN.replace("A2", "A1"), {}, "2 columns named 'A1'"),
         (CLEAN.replace("010,s2", "010,"), SPEC, "line 5, column 'school' is blank"),
@@ -140,3 +146,9 @@ def test_another_encoding_must_be_named(write_spec, tmp_path):
         load_dataset(load_spec(write_spec()))
     spec = load_spec(write_spec(data={"id": "id", "encoding": "cp1252"}))
     assert load_dataset(spec).ids[0] == "Jörg"
+
+
+def test_a_comment_may_have_commas_and_line_breaks(dataset_of):
+    assert dataset_of(
+        'id,note,A1,A2\na,"hard,\nand long",0,1\nb,,1,0\n', data={"id": "id"}
+    ).ids == [*"ab"]

@@ -81,7 +81,7 @@ def test_spss_keys_labels_and_user_missing_codes(model_of, spss):
     model = model_of(data=data | {"wrong": ["Omitted"]}, covariates={"sex": {"reference": "girl"}})
     assert scores(model.dataset) == {"A1": [1, 0, 0, -1], "A2": [1, 1, 0, 0]}
     assert covariates(model.dataset) == {"sex=Boy": [-0.5, 0.5, 0.5, -0.5]}
-    assert model.findings.notes[1:] == [
+    assert model.findings.notes[2:] == [
         "Answer keys: 2 from starred value labels.",
         "Counted as missing, because the file declares them so: 1 x '6' (Not reached).",
         "Counted as wrong: 2 x '9' (Omitted).",
@@ -98,7 +98,7 @@ def test_stacked_files_with_other_columns_and_formats(model_of, tmp_path):
     model = model_of(TABLE, data=data, covariates="file")
     assert scores(model.dataset) == {"A1": SCORES["A1"] * 2, "A2": SCORES["A2"] + [-1] * 6}
     assert model.dataset.ids[5:7] == ["data.csv/3600006", "b.sav/3600001"]
-    assert "b.sav lacks A2" in model.findings.notes[0]
+    assert "b.sav lacks A2" in model.findings.notes[1]
 
 
 def test_two_countries_that_count_their_schools_afresh(dataset_of, refusal_of):
@@ -117,7 +117,7 @@ def with_schools(text, **options):
 def test_a_school_file_is_joined_by_key_and_not_by_order(dataset_of):
     dataset = dataset_of(TABLE, **with_schools("Z;SCHOOL\n30;3\n5;7\n10;1\n20;2\n"))
     assert covariates(dataset) == {"z": [-10, -10, 0, 0, 10, 10]}
-    assert "1 row(s) of" in dataset.notes[0]
+    assert "1 row(s) of" in dataset.notes[1]
 
 
 @pytest.mark.parametrize(
@@ -137,3 +137,48 @@ def test_a_school_file_that_does_not_fit(refusal_of, text, message):
 def test_ids_that_a_program_has_rounded(refusal_of):
     text = TABLE.to_csv(index=False).replace("3600003", "3.6e+06")
     assert "line 4, column 'id' holds '3.6e+06'" in refusal_of(text, data={"id": "id"})
+
+
+def test_a_formula_s_error_is_no_blank(refusal_of, tmp_path):
+    TABLE.astype(object).replace({"A1": {0: "#REF!"}}).to_excel(tmp_path / "d.xlsx", index=False)
+    assert "row 2, column 'A1' holds '#REF!'" in refusal_of(data={"file": "d.xlsx"})
+
+
+def test_a_stacked_file_s_absent_items_are_not_omitted(dataset_of):
+    files = {"a.csv": "A1,A2,A3\n1,0,1\n0,1,0\n1,,1\n", "b.csv": "A1,A3\n1,1\n"}
+    dataset = dataset_of(data={"file": list(files), "omitted": "wrong"}, files=files)
+    assert scores(dataset)["A2"] == [0, 1, 0, -1]
+
+
+def test_value_labels_that_repeat_or_disagree(dataset_of, refusal_of, tmp_path):
+    for name, labels in {"a": ("North", "Other", "Other"), "b": ("Other", "North", "East")}.items():
+        own = {"school": dict(enumerate(labels, 1))}
+        pyreadstat.write_sav(TABLE, tmp_path / f"{name}.sav", variable_value_labels=own)
+    wanted = {"school": {"reference": "North"}}
+    dataset = dataset_of(data={"file": "a.sav"}, covariates=wanted)
+    assert dataset.covariate_names == ["school=2", "school=3"]
+    refusal = refusal_of(data={"file": ["a.sav", "b.sav"]}, covariates=wanted)
+    assert "'other' is 2 in a.sav but 1 in b.sav" in refusal
+
+
+def test_stata_s_lettered_missing_values(dataset_of, tmp_path):
+    table = pd.DataFrame({"A1": [1, 0, "a", "b"], "A2": [0, 1, 1, 0]})
+    pyreadstat.write_dta(table, tmp_path / "d.dta", missing_user_values={"A1": ["a", "b"]})
+    assert scores(dataset_of(data={"file": "d.dta", "wrong": [".a"]}))["A1"] == [1, 0, 0, -1]
+
+
+LONG = {"id": "id", "long": {"item": "item", "response": "r"}}
+
+
+def test_stacked_long_files(dataset_of, refusal_of):
+    first = "id,x,item,r\n1,5,A1,0\n2,6,A1,1\n"
+    files = {"a.csv": first, "b.csv": "id,x,item,r\n1,5.0,A2,1\n2,6.0,A2,0\n"}
+    data = LONG | {"file": list(files)}
+    assert covariates(dataset_of(data=data, files=files, covariates="x")) == {"x": [-0.5, 0.5]}
+    files["b.csv"] = files["b.csv"].replace(",r", ",score")
+    assert "b.csv has no column 'r'" in refusal_of(data=data, files=files)
+
+
+def test_a_range_in_long_data_passes_over_no_item(refusal_of):
+    text = "id,item,r\n1,A1,1\n1,A3,0\n2,A1,0\n2,A2,1\n2,A3,1\n3,A2,0\n"
+    assert "would leave out A2" in refusal_of(text, data=LONG, traits={"a": {"items": "A1..A3"}})

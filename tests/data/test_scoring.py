@@ -41,6 +41,7 @@ def test_the_key_comes_before_any_recoding(dataset_of):
     assert scores(dataset) == {"A1": [0, 1, 0], "A2": [0, 1, 2]}
 
 
+TENS = {"wrong": [7], "recode": {1: 1, 2: 2}}
 KEYS = {"data": {"item_table": "items.csv"}, "files": {"items.csv": "item,key\nA1,B\nA2,A\n"}}
 
 
@@ -55,6 +56,7 @@ KEYS = {"data": {"item_table": "items.csv"}, "files": {"items.csv": "item,key\nA
         ({"A1": "1234", "A2": "ABCA"}, KEYS, "the key of 'A1' is 'B', but its answers are 1, 2"),
         ({"A1": "01", "A2": "10"}, {"traits": {"a": {"items": ["A*", "A2"]}}}, "A2 listed more"),
         ({"A1": "01", "A2": "10", "A3": "11"}, {}, "add `exclude: [A3]`"),
+        ({"A1": "712", "A2": "127"}, {"data": TENS}, "could be 0 or 1"),
         ({"A1": "01..", "A2": "..10"}, {"data": {"omitted": "wrong"}}, "not everyone was given"),
     ],
 )
@@ -148,3 +150,16 @@ def test_scores_depend_on_the_rules_and_not_on_the_saving(
         frame, data["long"] = frame.melt("id"), {"item": "variable", "response": "value"}
     text = "\n".join(delimiter.join(map(str, row)) for row in [frame.columns, *frame.to_numpy()])
     assert scores(dataset_of(text, data=data, files={"items.csv": "item,key\nA1,c\n"})) == wanted
+
+
+def test_a_missing_code_does_not_show_that_an_item_was_reached(dataset_of):
+    data = {"missing": [6], "wrong": [9], "omitted": "wrong", "not_reached": "missing"}
+    dataset = dataset_of(table(A1="101.1", A2="01...", A3="10669"), data=data)
+    assert scores(dataset)["A2"] == [0, 1, -1, -1, 0]
+
+
+def test_a_key_with_a_decimal_comma(dataset_of):
+    files = {"items.csv": "item;key\nA1;0,5\nA2;2\n"}
+    data = {"item_table": "items.csv", "options": "0..2"}
+    dataset = dataset_of("A1;A2\n0,5;1\n1,5;2\n", data=data, files=files)
+    assert scores(dataset) == {"A1": [1, 0], "A2": [0, 1]}

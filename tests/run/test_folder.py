@@ -1,6 +1,7 @@
 """Extending runs, and all that --resume and --out refuse."""
 
 import json
+import shutil
 import zipfile
 
 import numpy as np
@@ -49,10 +50,11 @@ def test_without_out_it_resumes_the_spec_s_latest_run(write_spec, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     spec = write_spec(TABLE, sampling=NATIVE)
     assert "holds no run" in mhirt("fit", spec, "--resume").output
-    for options in ([], [], ["--resume", "--iterations", 30]):
-        assert mhirt("fit", spec, *options).exit_code == 3
+    other = shutil.copy(spec, tmp_path / "spec-3.yaml")
+    for arguments in ([spec], [spec], [other], [spec, "--resume", "--iterations", 30]):
+        assert mhirt("fit", *arguments).exit_code == 3
     records = sorted(tmp_path.glob("runs/*/fit.json"))
-    assert [json.loads(path.read_text())["iterations"] for path in records] == [20, 30]
+    assert [json.loads(path.read_text())["iterations"] for path in records] == [20, 30, 20]
 
 
 def test_chains_that_take_turns(write_spec, fit_of):
@@ -165,3 +167,13 @@ def test_the_limits_of_containers_and_cluster_jobs(tmp_path):
     for name, text in files.items():
         folders.RunFolder(tmp_path).write_text(name, text)
     assert memory.group_limits(tmp_path) == [3000, 2000]
+
+
+def test_resume_loses_neither_results_nor_edits(write_spec, tmp_path):
+    spec = write_spec(TABLE, sampling=NATIVE)
+    folder = run_fit(spec, tmp_path / "run").folder
+    copy = folder / "model.bug"
+    copy.write_text(copy.read_text().replace("dlnorm(0, 1)", "dlnorm(0, 2)"))
+    assert "your edits" in mhirt("fit", spec, "--out", folder, "--resume").output
+    shutil.rmtree(folder / "checkpoints")
+    assert "cannot be extended" in mhirt("fit", spec, "--out", folder, "--resume").output

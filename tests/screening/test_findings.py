@@ -88,3 +88,8 @@ def test_slopes_that_differ_within_and_between(findings_of):
     assert findings_of(table, covariates="ses", clusters=with_mean).warnings == []
     centred = {"ses": {"centre": "cluster"}}
     assert findings_of(table, covariates=centred, clusters=SCHOOL).warnings == []
+
+
+def test_a_key_for_a_misspelt_item(findings_of, table):
+    spec = {"data": {"item_table": "keys.csv"}, "files": {"keys.csv": "item,key\nA4,1\n"}}
+    assert "keys for A4, which the data lack" in findings_of(table, **spec).warnings[0]

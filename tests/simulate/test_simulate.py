@@ -186,3 +186,17 @@ def test_refusals(refusal_of, tmp_path, plan, spec, message):
     spec = {"traits": ONE, "simulate": {"persons": 50} | plan} | spec
     assert message in refusal_of(command="simulate", **spec)
     assert not (tmp_path / "data.csv").exists()
+
+
+def test_blanks_stay_blank_whatever_they_count_as(write_spec, tmp_path):
+    booklets = {"id": "book", "items": {1: "A1..A3", 2: "A2..A4"}}
+    data = {"id": ["country", "pupil"], "omitted": "wrong", "not_reached": "wrong", "exclude": "A2"}
+    plan = {"persons": 200, "clusters": 10, "missing": 0.2}
+    clusters = {"school": {"id": ["country", "school"]}}
+    spec = write_spec(
+        data=data | {"booklets": booklets}, traits=ONE, clusters=clusters, simulate=plan
+    )
+    assert mhirt("simulate", spec).exit_code == 0
+    blank = pd.read_csv(tmp_path / "data.csv").isna().mean()
+    assert list(blank[["A1", "A2", "A3"]]) == pytest.approx([0.6, 1, 0.2], abs=0.1)
+    assert mhirt("check", spec, "--out", tmp_path / "check").exit_code == 0
