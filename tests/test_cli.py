@@ -63,6 +63,7 @@ def test_the_run_folder(write_spec, table, tmp_path):
     report = (fit.folder / "report.md").read_text()
     assert r"loading[\<b\>\|,g]" in report
     assert "answered nothing" in report
+    assert "locations are not intercepts, and there is no constant 1.7" in report
     assert (fit.folder / "model.bug").read_text() == mhirt("render", spec).stdout
     assert (fit.folder / "spec.yaml").read_bytes() == spec.read_bytes()
     tree = arviz.from_netcdf(fit.folder / "posterior.nc")

@@ -24,7 +24,7 @@ class Identity:
     spec: dict[str, Any]
     """Its values by their dotted keys. Comments and layout do not count."""
     options: dict[str, Any]
-    """The engine and the seed in use, and `--iterations` if it was given."""
+    """The engine and the seed in use, and the `--iterations` that it has yet to reach."""
     files: dict[str, str]
     templates: dict[str, str]
     """SHA-256 of the data files, and of the user's own templates."""
@@ -32,7 +32,7 @@ class Identity:
     """SHA-256 of the BUGS model, without its comments, and of its data."""
 
     @classmethod
-    def of(cls, path: Path, model: Model, iterations: int | None) -> Self:
+    def of(cls, path: Path, model: Model) -> Self:
         spec = model.structure.spec
         templates = {file.name: file.sha256 for file in model.text.own_files}
         digest = sha256(_code(model.evaluator.text).encode())
@@ -40,7 +40,6 @@ class Identity:
             # Rounded, since the last digits of a centred covariate differ by machine.
             digest.update(name.encode() + (values.round(6) + 0.0).astype("<f4").tobytes())
         options = {"engine": spec.sampling.engine, "seed": spec.sampling.seed}
-        options |= {"iterations": iterations} if iterations else {}
         return cls(
             path.name, _flat(spec.given), options, _file_hashes(spec), templates, digest.hexdigest()
         )

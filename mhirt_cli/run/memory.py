@@ -22,6 +22,8 @@ class _Cost(NamedTuple):
 
 _SHARED = {"jags": _Cost(300e6, 250, 0, 0), "native": _Cost(300e6, 430, 50, 0)}
 _EACH_CHAIN = {"jags": _Cost(0, 4000, 250, 0), "native": _Cost(0, 0, 0, 700)}
+_PER_DRAW = 40
+"""Of an item's parameter, with the copies that its diagnostics make."""
 
 
 def needed(dataset: Dataset, sampling: Sampling, **changes: object) -> float:
@@ -30,7 +32,8 @@ def needed(dataset: Dataset, sampling: Sampling, **changes: object) -> float:
     categories = sum(i.source.responses * len(i.scale) for i in dataset.items if len(i.scale) > 2)
     sizes = (1, dataset.response_count, categories, len(dataset.layout.kept) * len(dataset.traits))
     costs = zip(sizes, _SHARED[engine], _EACH_CHAIN[engine], strict=True)
-    return sum(size * (shared + at_once * each) for size, shared, each in costs)
+    draws = sampling.chains * (sampling.iterations or 0) * sum(len(i.scale) for i in dataset.items)
+    return _PER_DRAW * draws + sum(size * (shared + at_once * each) for size, shared, each in costs)
 
 
 def shortage(sampling: Sampling, dataset: Dataset) -> str | None:
@@ -43,6 +46,8 @@ def shortage(sampling: Sampling, dataset: Dataset) -> str | None:
         n for n in range(1, sampling.at_once) if needed(dataset, sampling, parallel=n) <= room
     ]:
         ways.append(f"run fewer chains at a time, with `sampling: {{parallel: {fitting[-1]}}}`")
+    if needed(dataset, sampling, iterations=None) <= room:
+        ways.append("lower `sampling.iterations`")
     native = needed(dataset, sampling, engine="native", parallel=1)
     if engine != "native" and native <= room:
         ways.append(f"use `--engine native`, which needs {_size(native)} or a little more")

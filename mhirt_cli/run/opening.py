@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from shlex import join
 from typing import Any
@@ -25,8 +26,7 @@ def new_run(
     """Options that are not None replace the spec's `sampling` settings."""
     model = _model_with_room(spec, edited, options)
     with new_run_folder(spec, out) as folder:
-        Identity.of(spec, model, options.get("iterations")).write(folder)
-        with _resumable(spec, folder, edited):
+        with _running(Identity.of(spec, model), spec, folder, edited, options):
             yield model, folder
 
 
@@ -35,16 +35,15 @@ def resumed_run(
     spec: Path, out: Path | None, edited: Path | None, **options: Any
 ) -> Iterator[tuple[Model, RunFolder]]:
     """The run's own options stand in for those that are None."""
-    finding = earlier_run_folder(spec, out, lambda folder: Identity.read(folder).spec_name)
-    with finding as folder, _resumable(spec, folder, edited):
+    with earlier_run_folder(spec, out, lambda folder: Identity.read(folder).spec_name) as folder:
         earlier = Identity.read(folder).continued_with(plain := load_spec(spec))
         options = earlier.options | {k: value for k, value in options.items() if value is not None}
         earlier.require_same_inputs(plain, options)
         model = _model_with_room(spec, edited, options)
-        earlier.require_same_model(now := Identity.of(spec, model, options.get("iterations")))
+        earlier.require_same_model(now := Identity.of(spec, model))
         require_unedited_copy(folder, model)
-        now.write(folder)
-        yield model, folder
+        with _running(now, spec, folder, edited, options):
+            yield model, folder
 
 
 def _model_with_room(path: Path, edited: Path | None, options: dict[str, Any]) -> Model:
@@ -56,9 +55,15 @@ def _model_with_room(path: Path, edited: Path | None, options: dict[str, Any]) -
 
 
 @contextmanager
-def _resumable(spec: Path, folder: RunFolder, edited: Path | None) -> Iterator[None]:
+def _running(
+    identity: Identity, spec: Path, folder: RunFolder, edited: Path | None, options: dict[str, Any]
+) -> Iterator[None]:
+    """`--iterations` is remembered until the run has that length."""
+    aim = {"iterations": options.get("iterations")}
+    replace(identity, options=identity.options | aim).write(folder)
     try:
         yield
+        identity.write(folder)
     except (KeyboardInterrupt, MemoryError, DiskError, SamplingError) as error:
         words = ["mhirt", "fit", spec, "--out", folder.path, *(["--model", edited] * bool(edited))]
         error.add_note(f"To go on from the last checkpoint: {join(map(str, words))} --resume")

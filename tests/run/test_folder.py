@@ -46,6 +46,12 @@ def test_resuming_a_finished_run_changes_nothing_and_drops_no_draws(write_spec, 
         assert texts(fit.folder) == before
 
 
+def test_after_a_trial_run_the_spec_s_own_length_holds(write_spec, tmp_path):
+    spec = write_spec(TABLE, sampling=NATIVE)
+    run_fit(spec, tmp_path / "run", "--iterations", 10)
+    assert run_fit(spec, tmp_path / "run", "--resume").record["iterations"] == 20
+
+
 def test_without_out_it_resumes_the_spec_s_latest_run(write_spec, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     spec = write_spec(TABLE, sampling=NATIVE)
@@ -155,6 +161,11 @@ def test_a_job_without_room_is_refused_with_the_way_out(
     assert f"150,000 responses need about {need / 1e9:.1f} GB" in refusal
     assert advice in refusal
     assert not (tmp_path / "run").exists()
+
+
+def test_draws_without_room_are_refused(refusal_of):
+    refusal = refusal_of(TABLE, command="fit", sampling={"iterations": 10**12})
+    assert "To fit them, lower `sampling.iterations`." in refusal
 
 
 def test_the_limits_of_containers_and_cluster_jobs(tmp_path):

@@ -18,7 +18,7 @@ from tests.fitting import mhirt, run_fit
 from tests.real_data import draws_of
 from tests.simulation import simulate
 
-ENDLESS = 10_000_000
+ENDLESS = 1_000_000
 TRAITS = {"a": {"items": "A*"}, "b": {"items": "B*"}, "g": {"governs": ["a", "b"]}}
 
 

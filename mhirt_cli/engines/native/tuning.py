@@ -19,7 +19,8 @@ _NEARLY_GAUSSIAN_REACH = 1.6
 _LONGEST_TURN = 10
 _NARROW_LOG_SD = 0.25
 _SLOW_AUTOCORRELATION = 0.75
-_MOST_FURTHER_TRANSPORTS = 8
+_FURTHER_WALKS = 24
+"""The most further transports, times the number of loadings or correlations in each."""
 _JOINT_STEPS = 10
 _JOINT_SHARES = (0.02, 0.05, 0.25)
 """The least that is worth its cost, the first to try, and the most."""
@@ -102,10 +103,11 @@ class Tuner:
             self._tune_joint(1, 0)
 
     def choose_transports(self, draws: Floats) -> None:
-        """Enough for the loadings to keep up with the items. Each costs a tenth of a sweep."""
+        """Enough for the loadings to keep up with the items, up to about a sweep's worth."""
         items, loadings = self._paces(draws)
         behind = min(items, 1 - _SLOW_AUTOCORRELATION / 2) / max(loadings, 1e-3)
-        self._state.further_transports[0] = np.clip(2 * behind - 2, 0, _MOST_FURTHER_TRANSPORTS)
+        most = _FURTHER_WALKS // max(len(self._state.within.addresses), 3)
+        self._state.further_transports[0] = np.clip(2 * behind - 2, 0, most)
 
     def _paces(self, draws: Floats) -> tuple[float, float]:
         """Of the templates' parameters, and of the loadings or correlations."""
