@@ -1,11 +1,12 @@
 """Where a chain's worker lives: in the thread that asks, or in a process of its own."""
 
+import fcntl
 import multiprocessing
 import os
 import signal
-import threading
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
@@ -47,6 +48,10 @@ class InProcess:
         context.set_forkserver_preload([preload, __name__])
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        # Only the main thread answers Ctrl-C. Processes inherit this thread's mask, which the
+        # tracker would lift if it were started later.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         self._process.start()
         theirs.close()
         self._unsent, self._on_iterations = [task], on_iterations
@@ -73,9 +78,7 @@ class InProcess:
 
 
 def _serve(parent: Connection) -> None:
-    # The parent answers Ctrl-C.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _end_with_parent()
     with suppress(EOFError, ConnectionError):
         worker = Worker(parent.recv(), lambda iterations: parent.send(_Tick(iterations)))
         while True:
@@ -87,6 +90,8 @@ def _serve(parent: Connection) -> None:
 
 
 def _end_with_parent() -> None:
+    """Linux then ends this process by SIGIO, even while JAGS compiles and Python cannot act.
+    Elsewhere it ends at its next tick."""
     if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)

@@ -111,6 +111,7 @@ class Worker:
             self._reported, self._next_tick = self._reported + fresh, now + _SECONDS_BETWEEN_TICKS
         if now >= self._next_save:
             self.save()
+            self._clock = time.thread_time()
 
 
 def generator_after(seed: int, record: ChainRecord) -> np.random.Generator:

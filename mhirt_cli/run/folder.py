@@ -52,7 +52,8 @@ class RunFolder:
 
     def write_tree(self, name: str, tree: "xr.DataTree") -> None:
         # By way of memory, because HDF5 can crash when the disk is full.
-        self.write_bytes(name, tree.to_netcdf(engine="h5netcdf"))
+        with tree.to_netcdf(engine="h5netcdf") as content:
+            self.write_bytes(name, content)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:

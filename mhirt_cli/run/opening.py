@@ -25,9 +25,9 @@ def new_run(
 ) -> Iterator[tuple[Model, RunFolder]]:
     """Options that are not None replace the spec's `sampling` settings."""
     model = _model_with_room(spec, edited, options)
-    with new_run_folder(spec, out) as folder:
-        with _running(Identity.of(spec, model), spec, folder, edited, options):
-            yield model, folder
+    identity = Identity.of(spec, model)
+    with new_run_folder(spec, out) as folder, _running(identity, spec, folder, edited, options):
+        yield model, folder
 
 
 @contextmanager

@@ -119,3 +119,24 @@ def test_two_runs_cannot_share_a_folder(spec_for, tmp_path):
             assert (result.exit_code, "Another run is using" in result.output) == (2, True)
         assert process.poll() is None
     assert json.loads((folder / "run.json").read_text())["format"] == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a chain ends at its next tick")
+def test_no_chain_outlives_a_kill_while_jags_compiles(write_spec, tmp_path):
+    table = simulate("2pl", 1, items=40, clusters=300).table
+    command = [
+        sys.executable,
+        "-m",
+        "mhirt_cli",
+        "fit",
+        write_spec(table),
+        "--out",
+        tmp_path / "run",
+    ]
+    with psutil.Popen(command, stderr=subprocess.PIPE) as process:
+        while not any(chain.cpu_times().user > 1 for chain in chains_of(process)):
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.kill()
+        # Compiling this model takes several times as long.
+        process.communicate(timeout=3)
