@@ -57,20 +57,20 @@ class InProcess:
         self._unsent, self._on_iterations = [task], on_iterations
 
     def ask(self, method: str, *arguments: object) -> Any:
-        try:
+        # Not kept as a cause: Python 3.12 can crash on the buffers in a failed send's traceback.
+        with suppress(EOFError, OSError):
             if self._unsent:
                 self._pipe.send(self._unsent.pop())
             self._pipe.send((method, arguments))
             while isinstance(message := self._pipe.recv(), _Tick):
                 self._on_iterations(message.iterations)
-        except (EOFError, OSError):
-            raise SamplingError(
-                "A chain's process died. If the machine ran out of memory, run fewer chains at a "
-                "time with `sampling.parallel`."
-            ) from None
-        if isinstance(message, MhirtError):
-            raise message
-        return message
+            if isinstance(message, MhirtError):
+                raise message
+            return message
+        raise SamplingError(
+            "A chain's process died. If the machine ran out of memory, run fewer chains at a "
+            "time with `sampling.parallel`."
+        )
 
     def close(self) -> None:
         self._process.kill()
