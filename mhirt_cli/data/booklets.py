@@ -41,9 +41,8 @@ def with_blanks_scored(
         answers = layout.answers(name, _KEY)
         positions, cells = answers.table.distinct(answers.column, _KEY)
         # An item that is not modelled may hold what no rule explains, and that is an answer too.
-        filled = np.array([not np.isnan(rules[name].meaning(cell) or 0) for cell in cells])[
-            positions
-        ]
+        meanings = np.array([rules[name].meaning(cell) or 0 for cell in cells])
+        filled = ~np.isnan(meanings)[positions]
         np.maximum.at(last, layout.person[answers.rows[filled]], places(name)[filled])
     return each(lambda item: _scored(item, places(item.name), last[layout.person]), items)
 

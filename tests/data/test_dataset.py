@@ -152,3 +152,17 @@ def test_a_comment_may_have_commas_and_line_breaks(dataset_of):
     assert dataset_of(
         'id,note,A1,A2\na,"hard,\nand long",0,1\nb,,1,0\n', data={"id": "id"}
     ).ids == [*"ab"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "spec", "message"),
+    [
+        ({"A3": np.arange(102) % 51}, {}, "51 categories; the limit is 50"),
+        ({"x": [f"g{k}" for k in range(102)]}, {"covariates": "x"}, "2 to 100 categories"),
+        ({f"A{k}": np.arange(102) % 2 for k in range(10_001)}, {}, "the limit is 10,000"),
+    ],
+    ids=range(3),
+)
+def test_limits(refusal_of, columns, spec, message):
+    table = pd.DataFrame({"A1": np.arange(102) % 2, "A2": np.arange(102) // 51} | columns)
+    assert message in refusal_of(table, **spec)

@@ -56,6 +56,22 @@ def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
     assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
 
 
+def test_further_transports_keep_the_posterior(model_of, monkeypatch):
+    monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] != 3))
+    model, states = tiny_model(model_of, "2pl", "higher_multilevel"), []
+    draws = native_draws(model, 5000, lambda state: states.append(state) or state)
+    assert states[0].further_transports[0] == 8
+    assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
+
+
+def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
+    table = simulate("2pl", 1, items=80, clusters=30, variance=1, spread=0.5).table
+    priors = {"difficulty": {"normal": {"mean": 3, "sd": 2}}}
+    model = model_of(table, priors=priors, clusters={"school": {"id": "school"}})
+    origin = native_worker(model, 150).draws(0, 1000)["difficulty"].mean(axis=1)
+    assert array_stats.ess(origin[None]) > 300
+
+
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_example_runs_on_the_one_compiled_sweep(fit_of, path):
     fit = fit_of(**example(path.stem) | {"sampling": NATIVE})
