@@ -10,6 +10,7 @@ from mhirt_cli.errors import listing, suggestion
 from mhirt_cli.spec.covariates import Covariates, PersonCovariates
 from mhirt_cli.spec.data import Data, ItemRule
 from mhirt_cli.spec.fields import File, Files, Section, Selection, Text, Texts
+from mhirt_cli.spec.fixed import Fixed
 from mhirt_cli.spec.priors import Priors
 from mhirt_cli.spec.simulation import Simulation
 
@@ -109,6 +110,8 @@ class Spec(Section):
     priors: Annotated[Priors, BeforeValidator(lambda given: given, Priors | Literal["paper"])] = (
         Priors()
     )
+    fixed: Fixed | None = None
+    """Item parameters that are known, and so set the scale."""
     sampling: Sampling = Sampling()
     templates: File | None = None
     """A folder whose files replace the built-in templates."""
