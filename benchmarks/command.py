@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mhirt_cli.arrays import Values
-from mhirt_cli.cli import NOT_CONVERGED
+from mhirt_cli.cli.messages import NOT_CONVERGED
 from mhirt_cli.engines.choice import prepare_engine
 from mhirt_cli.engines.driver import empty_latent_record
 from mhirt_cli.engines.worker import Task, Worker

@@ -1,48 +1,127 @@
-"""A fit from start to finish."""
+"""mhirt from Python, and what the commands call. docs/python.md shows how.
 
-import time
+Each function imports what it needs, so that no command waits for another's libraries.
+"""
 
-import numpy as np
+from __future__ import annotations
 
-from mhirt_cli.analysis.results import Results, analyse
-from mhirt_cli.engines.choice import prepare_engine
-from mhirt_cli.engines.driver import Progress, sample
-from mhirt_cli.model.build import Model
-from mhirt_cli.report.content import verdict
-from mhirt_cli.report.markdown import markdown_report
-from mhirt_cli.report.record import fit_record
-from mhirt_cli.run.folder import RunFolder
-from mhirt_cli.run.posterior import posterior_tree
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-_WARNING = "NOT_CONVERGED.txt"
+from mhirt_cli.errors import InputError, listing
 
+if TYPE_CHECKING:
+    from mhirt_cli.comparison.compare import Comparison
+    from mhirt_cli.new_persons.scoring import Scored
+    from mhirt_cli.regressions.analysis import Hlm
+    from mhirt_cli.run.saved import Run
 
-def fit_model(model: Model, folder: RunFolder, progress: Progress) -> Results:
-    settings = model.structure.spec.sampling
-    replicate_rng, *chain_rngs = np.random.default_rng(settings.seed).spawn(1 + settings.chains)
-    started = time.perf_counter()
-    engine = prepare_engine(model, chain_rngs)
-    draws = sample(model, engine, settings, folder, progress)
-    sampled = time.perf_counter()
-    results = analyse(model, draws, replicate_rng, engine.replicator)
-    with folder.together(last="fit.json", outdated=[_WARNING]) as drafts:
-        _save(results, engine.files, drafts)
-        seconds = {"sampling": sampled - started, "analysis": time.perf_counter() - sampled}
-        drafts.write_json("fit.json", fit_record(results, seconds))
-    return results
+type Place = str | PathLike[str]
 
 
-def _save(results: Results, engine_files: dict[str, str], folder: RunFolder) -> None:
-    model, converged = results.model, results.convergence.converged
-    tree = posterior_tree(model, results.draws, results.parameters, converged)
-    folder.write_tree("posterior.nc", tree)
-    folder.write_bytes("spec.yaml", model.structure.spec.source)
-    texts = {name: file.text for name, file in model.text.copies.items()} | engine_files
-    texts |= {"model.bug": model.evaluator.text, "report.md": markdown_report(results)}
-    texts |= {} if converged else {_WARNING: verdict(results) + "\n"}
-    for name, text in texts.items():
-        folder.write_text(name, text)
-    folder.write_table("estimates.csv", results.estimates)
-    folder.write_table("scores.csv", results.scores)
-    if results.cluster_effects is not None:
-        folder.write_table("cluster_effects.csv", results.cluster_effects)
+def fit(
+    spec: Place,
+    out: Place | None = None,
+    *,
+    engine: str | None = None,
+    seed: int | None = None,
+    iterations: int | None = None,
+    model: Place | None = None,
+    variant: str | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+) -> Run | dict[str, Run]:
+    """Fit a spec and save the run. A spec with variants gives a run for each, by name, unless
+    `variant` picks one. A run that has not converged is returned too: see its `converged`."""
+    from mhirt_cli.spec.loader import load_spec
+
+    names = list(load_spec(path := Path(spec), variant=variant).variants)
+    from mhirt_cli.report.layout import plain_console
+
+    log, options = (
+        plain_console(stderr=True),
+        {"engine": engine, "seed": seed, "iterations": iterations},
+    )
+    log.quiet = quiet
+    if not names:
+        from mhirt_cli.fitting import fit_spec
+
+        return fit_spec(path, _optional(out), _optional(model), resume, log, **options)
+    if model:
+        raise InputError("--model would replace every variant. Give a variant its own `model`.")
+    from mhirt_cli.comparison.variants import fit_variants
+
+    runs = fit_variants(path, names, variant, _optional(out), resume, log, **options)
+    return runs[variant] if variant else runs
+
+
+def load(run: Place | Run) -> Run:
+    """Open the folder of a finished run."""
+    from mhirt_cli.run.saved import Run
+    from mhirt_cli.run.variants import variant_paths
+
+    if isinstance(run, Run):
+        return run
+    if variants := variant_paths(Path(run)):
+        raise InputError(f"{run} holds a spec's variants. Name one: {listing(variants)}.")
+    return Run.open(run)
+
+
+def compare(*runs: Place | Run | Mapping[str, Place | Run]) -> Comparison:
+    """Runs, their folders, a folder of variants, or a mapping that gives runs their names."""
+    from mhirt_cli.comparison.compare import compare_runs
+    from mhirt_cli.run.saved import Run
+    from mhirt_cli.run.variants import variant_paths
+
+    named: list[tuple[str, Run]] = []
+    for given in runs:
+        if isinstance(given, Mapping):
+            named += [(name, load(run)) for name, run in given.items()]
+        else:
+            inside = [] if isinstance(given, Run) else variant_paths(Path(given))
+            named += [(run.name, run) for run in [*map(load, inside)] or [load(given)]]
+    if len(dict(named)) < len(named):
+        named = [(str(run.path), run) for _, run in named]
+    return compare_runs(dict(named))
+
+
+def report(run: Place | Run, figures: Iterable[str] = ()) -> Path:
+    """Write a run's report, tables and figures again. `figures` adds pdf or png to svg."""
+    from mhirt_cli.report.files import write_report
+
+    write_report(run := load(run), figures)
+    return run.path / "report.html"
+
+
+def score(run: Place | Run, data: Place, clusters: Place | None = None, *, seed: int = 1) -> Scored:
+    """Score the persons in a file. `clusters` is a file with new clusters' covariates."""
+    from mhirt_cli.new_persons.scoring import score_file
+
+    return score_file(load(run), Path(data), _optional(clusters), seed)
+
+
+def hlm(
+    run: Place | Run,
+    *,
+    trait: str | None = None,
+    values: str | Sequence[str] = (),
+    covariates: str | Sequence[str] | None = None,
+    data: Place | None = None,
+) -> Hlm:
+    """The run's regression, also fitted to its plausible values, raw scores and the data file's
+    columns `values`. `covariates` picks some of the run's; `data` is where the file now is."""
+    from mhirt_cli.regressions.analysis import compare_with_hlm
+
+    chosen = None if covariates is None else _names(covariates)
+    return compare_with_hlm(load(run), trait, _names(values), chosen, _optional(data))
+
+
+def _optional(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+def _names(names: str | Sequence[str]) -> list[str]:
+    parts = names.split(",") if isinstance(names, str) else names
+    return [name.strip() for name in parts if name.strip()]

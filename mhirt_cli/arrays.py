@@ -10,6 +10,12 @@ type Values = dict[str, Floats]
 """BUGS variables by name. Cells that the model does not define are NaN."""
 
 
+def evenly_spaced(total: int, most: int) -> list[int]:
+    """Up to `most` of the positions below `total`, each in the middle of its stretch."""
+    count = min(most, total)
+    return [(2 * k + 1) * total // (2 * count) for k in range(count)]
+
+
 def group_sums(values: Floats, group: Ints, count: int) -> Floats:
     """Sum the rows of `values` within each of `count` groups."""
     if values.ndim == 1:

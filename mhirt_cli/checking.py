@@ -27,8 +27,8 @@ class Check:
     folder: Path
 
 
-def check_spec(path: Path, out: Path | None) -> Check:
-    spec = load_spec(path)
+def check_spec(path: Path, out: Path | None, variant: str | None = None) -> Check:
+    spec = load_spec(path, variant=variant)
     dataset = load_dataset(spec)
     folder = check_folder(path, out, [*named_files(spec).values()])
     form = make_form(spec, dataset)

@@ -20,6 +20,7 @@ class Dic:
     pd: float
     dic: float
     dbar_mcse: float
+    dic_mcse: float
     torn_persons: int
     """Those whose posterior mean may fall between two distant values that fit their answers."""
 
@@ -40,7 +41,9 @@ def dic(model: Model, draws: Draws) -> Dic:
     at_means, dbar = float(-2 * each.sum()), float(draws.traces["deviance"].mean())
     torn = np.isfinite(find_valleys(model, means)) & (draws.moments["theta1"].variance > 1)
     error = mcse(draws.traces["deviance"])
-    return Dic(dbar, dbar - at_means, 2 * dbar - at_means, error, int(torn.any(axis=1).sum()))
+    return Dic(
+        dbar, dbar - at_means, 2 * dbar - at_means, error, 2 * error, int(torn.any(axis=1).sum())
+    )
 
 
 def dic_obstacle(model: Model) -> str | None:

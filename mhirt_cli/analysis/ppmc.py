@@ -1,66 +1,70 @@
-"""Posterior predictive checks. docs/results.md defines each statistic.
+"""Posterior predictive checks, and the paper's three statistics. docs/results.md defines each."""
 
-Each replicate keeps one posterior draw's parameters and cluster effects, and draws new
-persons and their responses to the items that the real persons answered.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
-from mhirt_cli.arrays import Floats, Ints, Values, group_means
-from mhirt_cli.bugs.distributions import draw_categories
+from mhirt_cli.analysis.checks import Check
+from mhirt_cli.analysis.item_fit import ItemFit
+from mhirt_cli.analysis.odds_ratios import OddsRatios
+from mhirt_cli.analysis.replicates import Replicator, replicate, replication_obstacle
+from mhirt_cli.arrays import Floats, Ints, group_means
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.locating import invalid_probabilities
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.structure import implied_correlations
 from mhirt_cli.run.draws import Draws
 
-type Replicator = Callable[[Values, np.random.Generator], Floats | None]
-"""Draws raw scores, as persons by traits, given all unknowns; or leaves it to the evaluator."""
-
-_SMALLEST_BOOKLET = 30
+SMALLEST_BOOKLET = 30
+_REPLICATES_OF_ITEMS = 200
+"""At least, if there are as many draws. The items' statistics cost more than the rest."""
 
 
 @dataclass(frozen=True)
-class Check:
-    statistic: str
-    of: str
-    p: float
-    observed: float
-    replicated: float
-    saturated: bool = False
-    """The model can reproduce this statistic whatever the data, so it tests nothing."""
-
-    @property
-    def misfit(self) -> bool:
-        return not self.saturated and not 0.025 <= self.p <= 0.975
+class Predictive:
+    checks: list[Check] = field(default_factory=list)
+    items: pd.DataFrame = field(default_factory=pd.DataFrame)
+    pairs: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def predictive_checks(
     model: Model, draws: Draws, rng: np.random.Generator, faster: Replicator | None = None
-) -> list[Check]:
+) -> Predictive:
     if obstacle := replication_obstacle(model):
         raise Unsupported(obstacle)
-    responses, clusters = model.responses, model.dataset.clusters
+    responses, redrawn = model.responses, Recording.of(model).of_persons
     parent = model.structure.parent if model.has("loading") and not model.edits.of_traits else None
-    redrawn = Recording.of(model).of_persons
-    replicates, references, distances = [], [], []
-    for posterior in draws.joint():
+    items = ItemFit(responses, model.orientation.values)
+    pairs = OddsRatios(responses, model.orientation.values)
+    spacing = max(len(draws) // _REPLICATES_OF_ITEMS, 1)
+    raw, references, distances = [_compact(responses.totals(responses.score))], [], []
+    for number, posterior in enumerate(draws.joint()):
         kept = {name: value for name, value in posterior.items() if name not in redrawn}
-        traits, raw_scores = _replicate(model, kept, rng, faster)
-        replicates.append(raw_scores)
-        references.append(_replicate(model, kept, rng, faster)[1])
+        traits, scores = replicate(model, kept, rng, faster)
+        raw.append(_compact(responses.totals(scores)))
+        references.append(_compact(responses.totals(replicate(model, kept, rng, faster)[1])))
+        if number % spacing == 0:
+            items.add(scores)
+            pairs.add(scores)
         if parent:
             expected, loadings = model.expected_traits(posterior), posterior["loading"]
             residuals = (posterior["theta1"] - expected, traits - expected)
             distances.append([correlation_distance(r, loadings) for r in residuals])
 
-    raw = np.array([_compact(responses.totals(responses.score)), *replicates])
-    reference = np.array(references)
+    checks = _of_raw_scores(model, np.array(raw), np.array(references))
+    if parent:
+        observed, replicated = np.array(distances).T
+        saturated = model.structure.trait_count <= 3
+        checks.append(Check("reproduced_correlation", parent, observed, replicated, saturated))
+    of_items, item_table = items.result()
+    of_pairs, pair_table = pairs.result(model.item_names, model.dataset.traits)
+    return Predictive(checks + of_items + of_pairs, item_table, pair_table)
+
+
+def _of_raw_scores(model: Model, raw: Ints, reference: Ints) -> list[Check]:
+    responses, clusters = model.responses, model.dataset.clusters
     usual = responses.totals(responses.item_means(responses.score)[responses.item])
     spreads, shapes = [], []
     for v, trait in enumerate(model.dataset.traits):
@@ -69,40 +73,12 @@ def predictive_checks(
             per_item = raw[:, took, v] - usual[took, v]
             per_item /= responses.answered[took, v]
             spread = group_mean_sd(per_item, clusters.of_person[took])
-            spreads.append(_check("group_mean_sd", trait, spread[:1], spread[1:]))
+            spreads.append(Check("group_mean_sd", trait, spread[:1], spread[1:]))
         chi = score_chi_squares(
             raw[:, took, v], reference[:, took, v], booklets(responses, v)[took]
         )
-        shapes.append(_check("chi_square", trait, *chi))
-    checks = spreads + shapes
-    if parent:
-        observed, replicated = np.array(distances).T
-        saturated = model.structure.trait_count <= 3
-        checks.append(_check("reproduced_correlation", parent, observed, replicated, saturated))
-    return checks
-
-
-def replication_obstacle(model: Model) -> str | None:
-    """Why new persons and their responses cannot be drawn, if they cannot."""
-    recording = Recording.of(model)
-    kept = {*recording.traced, *recording.thinned} - {*recording.of_persons}
-    return model.evaluator.drawing_obstacle(model.evaluator.outcomes, kept)
-
-
-def _replicate(
-    model: Model, kept: Values, rng: np.random.Generator, faster: Replicator | None
-) -> tuple[Floats, Ints]:
-    """New persons' traits and raw scores, each as persons by traits."""
-    program = model.program
-    wanted = program.needs(model.evaluator.outcomes, kept) & {*program.unknowns}
-    values = program.evaluate(kept, ["theta1", *wanted], rng)
-    if faster and (totals := faster(values, rng)) is not None:
-        return values["theta1"], _compact(totals)
-    table = model.evaluator.probabilities(values)
-    if not table.min() >= 0 and (problem := invalid_probabilities(model, table)):
-        raise Unsupported(f"In a replicate, {problem}")
-    scores = draw_categories(table, rng)
-    return values["theta1"], _compact(model.responses.totals(scores))
+        shapes.append(Check("chi_square", trait, *chi))
+    return spreads + shapes
 
 
 def _compact(raw_scores: Floats) -> Ints:
@@ -141,12 +117,9 @@ def booklets(responses: Responses, trait: int) -> Ints:
 
     Those whose set of items is rare are grouped by their highest possible score instead.
     """
-    answered = np.zeros((responses.shape[0], len(responses.trait_of_item)), dtype=bool)
-    answered[responses.person, responses.item] = responses.trait == trait
-    patterns = np.packbits(answered, axis=1)
-    _, pattern, sizes = np.unique(patterns, axis=0, return_inverse=True, return_counts=True)
+    _, pattern, sizes = responses.patterns(responses.trait == trait)
     highest = responses.totals(responses.categories_of_item[responses.item] - 1)[:, trait]
-    group = np.where(sizes[pattern] >= _SMALLEST_BOOKLET, pattern, -1 - highest)
+    group = np.where(sizes[pattern] >= SMALLEST_BOOKLET, pattern, -1 - highest)
     return np.unique(group, return_inverse=True)[1]
 
 
@@ -154,10 +127,3 @@ def correlation_distance(residuals: Floats, loadings: Floats) -> float:
     """The root mean square gap between the traits' correlations and the loadings' products."""
     gaps = np.corrcoef(residuals.T) - implied_correlations(loadings)
     return float(np.sqrt(np.mean(gaps[np.triu_indices(len(loadings), 1)] ** 2)))
-
-
-def _check(
-    statistic: str, of: str, observed: Floats, replicated: Floats, saturated: bool = False
-) -> Check:
-    p = float(np.mean(replicated >= observed))
-    return Check(statistic, of, p, float(observed.mean()), float(replicated.mean()), saturated)

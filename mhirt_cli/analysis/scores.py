@@ -1,26 +1,85 @@
-"""Person scores, cluster effects and reliability."""
+"""Person scores, plausible values, cluster effects and reliability."""
+
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from mhirt_cli.arrays import Floats
+from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.scores import Score, cluster_scores, person_scores
-from mhirt_cli.run.draws import Draws
+from mhirt_cli.run.draws import Draws, RunningMoments
+
+type Scales = Mapping[str, Sequence[float]]
+"""By trait, the origin and the unit of its reporting scale."""
 
 
-def person_table(model: Model, draws: Draws) -> pd.DataFrame:
-    return model.dataset.for_everyone(_table(person_scores(model), draws))
+def reporting_scales(model: Model, draws: Draws) -> Scales:
+    """The traits themselves get that mean and SD, so their posterior means have a smaller SD.
+    Fixed items have set a scale already, which must not depend on the sample."""
+    spec, scales = model.structure.spec, {}
+    for score in _of_traits(model):
+        if wanted := spec.scores.scale:
+            mean, sd = (0, 1) if spec.fixed else distribution(score, draws.moments)
+            scales[score.name] = [wanted.mean - wanted.sd * mean / sd, wanted.sd / sd]
+    return scales
 
 
-def cluster_table(model: Model, draws: Draws) -> pd.DataFrame | None:
+def distribution(score: Score, moments: Mapping[str, RunningMoments]) -> tuple[float, float]:
+    """The mean and the SD of the values themselves, over persons."""
+    means, variances = _posterior(score, moments)
+    return float(means.mean()), float(np.sqrt(means.var() + variances.mean()))
+
+
+def person_table(model: Model, draws: Draws, scales: Scales) -> pd.DataFrame:
+    return model.dataset.for_everyone(score_columns(person_scores(model), draws.moments, scales))
+
+
+def plausible_table(model: Model, draws: Draws, scales: Scales) -> pd.DataFrame:
+    program, kept = model.program, [*draws.traces, *draws.thinned]
+    # An edited structure may make a score from what is not kept, or what only JAGS can compute.
+    lost = {*program.unknowns, *program.blocked()}
+    scores = [s for s in _of_traits(model) if not program.needs([s.variable], kept) & lost]
+    count = model.structure.spec.scores.plausible_values
+    variables = [score.variable for score in scores]
+    sets = [program.evaluate(draw, variables) for draw in draws.joint(count)]
+    return model.dataset.for_everyone(plausible_columns(scores, sets, scales))
+
+
+def cluster_table(model: Model, draws: Draws) -> pd.DataFrame:
     clusters, scores = model.dataset.clusters, cluster_scores(model)
-    return clusters.ids.join(_table(scores, draws)) if clusters and scores else None
+    if not (clusters and scores):
+        return pd.DataFrame()
+    return clusters.ids.join(score_columns(scores, draws.moments, {}))
+
+
+def score_columns(
+    scores: Iterable[Score], moments: Mapping[str, RunningMoments], scales: Scales
+) -> pd.DataFrame:
+    columns: dict[str, Floats] = {}
+    for score in scores:
+        (mean, variance), (origin, unit) = (
+            _posterior(score, moments),
+            scales.get(score.name, (0, 1)),
+        )
+        columns |= {score.name: origin + unit * mean, f"{score.name}_sd": unit * np.sqrt(variance)}
+    return pd.DataFrame(columns)
+
+
+def plausible_columns(scores: Iterable[Score], sets: list[Values], scales: Scales) -> pd.DataFrame:
+    columns = {}
+    for score in scores:
+        origin, unit = scales.get(score.name, (0, 1))
+        for number, values in enumerate(sets, 1):
+            columns[f"{score.name}_pv{number}"] = (
+                origin + unit * values[score.variable][score.index]
+            )
+    return pd.DataFrame(columns)
 
 
 def reliabilities(scores: list[Score], draws: Draws) -> dict[str, float]:
     """A score that is the same for everyone has none."""
-    posteriors = {score.name: _posterior(score, draws) for score in scores}
+    posteriors = {score.name: _posterior(score, draws.moments) for score in scores}
     return {name: reliability(*p) for name, p in posteriors.items() if np.ptp(p[0]) > 0}
 
 
@@ -29,14 +88,10 @@ def reliability(means: Floats, variances: Floats) -> float:
     return float(spread / (spread + variances.mean()))
 
 
-def _posterior(score: Score, draws: Draws) -> tuple[Floats, Floats]:
-    moments = draws.moments[score.variable]
-    return moments.mean[score.index], moments.variance[score.index]
+def _of_traits(model: Model) -> list[Score]:
+    return [score for score in person_scores(model) if score.name in model.structure.spec.traits]
 
 
-def _table(scores: list[Score], draws: Draws) -> pd.DataFrame:
-    columns: dict[str, Floats] = {}
-    for score in scores:
-        mean, variance = _posterior(score, draws)
-        columns |= {score.name: mean, f"{score.name}_sd": np.sqrt(variance)}
-    return pd.DataFrame(columns)
+def _posterior(score: Score, moments: Mapping[str, RunningMoments]) -> tuple[Floats, Floats]:
+    own = moments[score.variable]
+    return own.mean[score.index], own.variance[score.index]

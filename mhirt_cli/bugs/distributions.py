@@ -86,20 +86,25 @@ class Law:
 
     def draw(self, rng: np.random.Generator) -> Floats:
         first, last = self.arguments[0], self.arguments[-1]
-        if self.name in CATEGORICAL:
-            return self._coded(draw_categories(self.probabilities(), rng))
-        if self.name == "dnorm" and np.isinf(self.lower).all() and np.isinf(self.upper).all():
-            # Every replicate draws all the persons, and SciPy's general way is ten times slower.
-            return first + special.ndtri(rng.uniform(size=len(first))) * last**-0.5
-        if self.name in CONTINUOUS:
-            law = CONTINUOUS[self.name](*self.arguments)
-            return law.ppf(rng.uniform(size=len(first)) * self._mass(law) + law.cdf(self.lower))
+        if self.name not in _MULTIVARIATE:
+            return self.quantiles(rng.uniform(size=len(first)))
         if self.name == "dmnorm":
             return draw_multivariate_normal(first, last, rng)
         if self.name == "dwish":
             pairs = zip(last, np.linalg.inv(first), strict=True)
             return np.array([stats.wishart.rvs(df, scale, random_state=rng) for df, scale in pairs])
         return _normalised(rng.gamma(first))
+
+    def quantiles(self, shares: Floats) -> Floats:
+        if self.name in _MULTIVARIATE:
+            raise Unsupported(f"mhirt cannot integrate over {self.name}")
+        if self.name in CATEGORICAL:
+            return self._coded(_categories_at(self.probabilities(), shares))
+        if self.name == "dnorm" and np.isinf(self.lower).all() and np.isinf(self.upper).all():
+            # Every replicate draws all the persons, and SciPy's general way is ten times slower.
+            return self.arguments[0] + special.ndtri(shares) * self.arguments[1] ** -0.5
+        law = CONTINUOUS[self.name](*self.arguments)
+        return law.ppf(shares * self._mass(law) + law.cdf(self.lower))
 
     def typical(self) -> Floats:
         """An ordinary value, even under a vague prior: as near to 0 as is plausible, or to 1 if
@@ -163,7 +168,11 @@ def inside(values: Floats, lower: Floats | float, upper: Floats | float) -> Floa
 
 def draw_categories(probabilities: Floats, rng: np.random.Generator) -> Ints:
     """One category per row, counted from 0."""
-    return (probabilities.cumsum(axis=1)[:, :-1] < rng.random((len(probabilities), 1))).sum(axis=1)
+    return _categories_at(probabilities, rng.random(len(probabilities)))
+
+
+def _categories_at(probabilities: Floats, shares: Floats) -> Ints:
+    return (probabilities.cumsum(axis=1)[:, :-1] < shares[:, None]).sum(axis=1)
 
 
 def draw_multivariate_normal(mean: Floats, precision: Floats, rng: np.random.Generator) -> Floats:

@@ -36,6 +36,14 @@ class Clusters:
         key = f"clusters.{self.name}.file"
         theirs = joined(table.ids(list(self.ids.columns), key, unique=True))
         require_one_case(table, self.ids.columns[-1], np.arange(len(theirs)), theirs, self.name)
+        if ((rows := self.places_among(theirs, table.name, key)) < 0).all():
+            raise InputError(
+                f"{key}: no id in {table.name} ({listing(theirs, 3)}) is among the data's "
+                f"({listing(self.labels, 3)})."
+            )
+        return rows
+
+    def places_among(self, theirs: list[str], owner: str, key: str) -> Ints:
         row_of = {label.casefold(): row for row, label in enumerate(theirs)}
         rows = np.array([row_of.get(label.casefold(), -1) for label in self.labels])
         # Such a cluster is not absent, so it must never be dropped as if it were.
@@ -43,14 +51,9 @@ class Clusters:
         for label in (self.labels[k] for k in np.flatnonzero(rows < 0)):
             if other := plain.get(_plain(label)):
                 raise InputError(
-                    f"{key}: the data have {self.name} '{label}' where {table.name} has "
+                    f"{key}: the data have {self.name} '{label}' where {owner} has "
                     f"'{other}'. Ids are text: spell them alike."
                 )
-        if (rows < 0).all():
-            raise InputError(
-                f"{key}: no id in {table.name} ({listing(theirs, 3)}) is among the data's "
-                f"({listing(self.labels, 3)})."
-            )
         return rows
 
 

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from mhirt_cli.arrays import Bools, Floats, Ints, group_means
 from mhirt_cli.data.clusters import Clusters
 from mhirt_cli.data.table import Table
-from mhirt_cli.data.variables import read_variable
+from mhirt_cli.data.variables import Known, read_variable
 from mhirt_cli.errors import InputError
 from mhirt_cli.spec.covariates import Covariate, PersonCovariate
 
@@ -27,6 +28,9 @@ class Reading:
     absence: Callable[[int], str]
     """Says where a row lacks its value."""
     summary: str
+    known: Known
+    cluster_means: dict[str, Floats] = field(default_factory=dict)
+    """Those that were subtracted from the columns."""
 
     @property
     def missing(self) -> Bools:
@@ -35,12 +39,18 @@ class Reading:
 
 
 def person_covariate(
-    table: Table, name: str, options: PersonCovariate, clusters: Clusters | None
+    table: Table,
+    name: str,
+    options: PersonCovariate,
+    clusters: Clusters | None,
+    known: Known | None = None,
 ) -> Reading:
-    columns, summary = read_variable(table, name, options, "covariates")
+    columns, summary, known = read_variable(table, name, options, "covariates", known=known)
+    means = {}
     if clusters and options.centre == "cluster":
         for label, values in columns.items():
-            columns[label] = values - _cluster_means(values, clusters)[clusters.of_person]
+            means[label] = cluster_means(values, clusters)
+            columns[label] = values - means[label][clusters.of_person]
             if np.nanmax(np.abs(columns[label])) <= 1e-12 * np.nanmax(np.abs(values)):
                 raise InputError(
                     f"covariates: '{label}' does not vary within any {clusters.name}, so "
@@ -50,7 +60,7 @@ def person_covariate(
     def absence(row: int) -> str:
         return f"{table.where(name, row)} is missing"
 
-    return Reading(name, options, columns, np.arange(len(table)), absence, summary)
+    return Reading(name, options, columns, np.arange(len(table)), absence, summary, known, means)
 
 
 def source_column(covariate: str, *tables: Table | None) -> str:
@@ -61,7 +71,13 @@ def source_column(covariate: str, *tables: Table | None) -> str:
 
 
 def cluster_covariate(
-    table: Table, name: str, options: Covariate, clusters: Clusters, own: Table | None, rows: Ints
+    table: Table,
+    name: str,
+    options: Covariate,
+    clusters: Clusters,
+    own: Table | None,
+    rows: Ints,
+    known: Known | None = None,
 ) -> Reading:
     """`own` is the clusters' file, if they have one, and `rows` their places in it."""
     key, source = f"clusters.{clusters.name}.covariates", source_column(name, table, own)
@@ -78,17 +94,17 @@ def cluster_covariate(
         )
         return f"{where} is missing"
 
-    columns = {}
+    reading, columns = partial(read_variable, options=options, key=key, known=known), {}
     if in_own:
-        read, summary = read_variable(in_own.rows(rows[rows >= 0]), name, options, key)
+        read, summary, learnt = reading(in_own.rows(rows[rows >= 0]), name)
         for label, values in read.items():
             columns[label] = np.full(len(rows), np.nan)
             columns[label][rows >= 0] = values
     if source != name:
-        read, summary = read_variable(table, source, options, key)
-        columns = {f"mean({label})": _cluster_means(v, clusters) for label, v in read.items()}
+        read, summary, learnt = reading(table, source)
+        columns = {f"mean({label})": cluster_means(v, clusters) for label, v in read.items()}
     elif table.has(name) or not in_own:
-        read, summary = read_variable(table, name, options, key)
+        read, summary, learnt = reading(table, name)
         found = {label: _cluster_values(table, name, v, clusters) for label, v in read.items()}
         if in_own and not np.array_equal([*found.values()], [*columns.values()], equal_nan=True):
             raise InputError(
@@ -96,10 +112,10 @@ def cluster_covariate(
                 "values. Rename it in one."
             )
         columns = found
-    return Reading(name, options, columns, clusters.of_person, absence, summary)
+    return Reading(name, options, columns, clusters.of_person, absence, summary, learnt)
 
 
-def _cluster_means(values: Floats, clusters: Clusters) -> Floats:
+def cluster_means(values: Floats, clusters: Clusters) -> Floats:
     known = ~np.isnan(values)
     means = group_means(values[known], clusters.of_person[known], len(clusters))
     return np.where(np.bincount(clusters.of_person, known) > 0, means, np.nan)

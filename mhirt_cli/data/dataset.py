@@ -8,6 +8,7 @@ import pandas as pd
 
 from mhirt_cli.arrays import Bools, Floats
 from mhirt_cli.data.clusters import Clusters
+from mhirt_cli.data.covariates import Reading
 from mhirt_cli.data.designs import Design, require_independent
 from mhirt_cli.data.items import Item, read_items
 from mhirt_cli.data.layout import Layout, joined
@@ -27,6 +28,8 @@ class Dataset:
     clusters: Clusters | None
     designs: dict[str, Design]
     """Person covariates under "W" and cluster covariates under "Z", where there are any."""
+    readings: dict[str, list[Reading]]
+    """The covariates behind them."""
     notes: list[str]
     """What was passed over, dropped or filled in."""
 
@@ -59,14 +62,7 @@ class Dataset:
         return silent
 
     def for_everyone(self, columns: pd.DataFrame) -> pd.DataFrame:
-        """A row for each person in the files, with flags if any is dropped or has no answers."""
-        layout = self.layout
-        table = layout.everyone.join(columns.set_axis(layout.kept))
-        flags = {
-            "no_answers": table.index.isin(layout.kept[self.silent]),
-            "dropped": ~table.index.isin(layout.kept),
-        }
-        return table.assign(**{name: own * 1 for name, own in flags.items() if own.any()})
+        return self.layout.for_everyone(columns, self.silent)
 
     def covariates_per_person(self) -> Floats:
         columns = [np.empty((len(self.layout.kept), 0))]
@@ -95,17 +91,21 @@ def make_dataset(
 ) -> Dataset:
     tables = filter(None, (table, item_table, cluster_table))
     notes = [note for own in tables for sheet in own.sheets for note in sheet.notes]
-    if spec.data.id or spec.clusters or spec.covariates or spec.data.booklets:
-        # Otherwise a blank row is a person who answered nothing.
-        table = table.without_blank_rows()
-    sample = read_sample(spec, Layout.of(table, spec.data), cluster_table)
+    sample = read_sample(spec, Layout.of(persons_rows(spec, table), spec.data), cluster_table)
     layout, traits = sample.layout, [name for name, trait in spec.traits.items() if trait.items]
     finder = ItemFinder(layout.item_names, layout.what, item_table, bool(layout.long))
     items = read_items(spec, layout, finder, traits)
     notes += sample.notes
-    dataset = Dataset(layout, finder, traits, items, sample.clusters, sample.designs, notes)
+    covariates = sample.designs, sample.readings
+    dataset = Dataset(layout, finder, traits, items, sample.clusters, *covariates, notes)
     require_independent(dataset.covariate_names, dataset.covariates_per_person())
     return dataset
+
+
+def persons_rows(spec: Spec, table: Table) -> Table:
+    """In a file of nothing but answers, a blank row is a person who answered nothing."""
+    more = spec.data.id or spec.clusters or spec.covariates or spec.data.booklets
+    return table.without_blank_rows() if more else table
 
 
 def read_item_table(spec: Spec) -> Table | None:

@@ -18,6 +18,8 @@ class Design:
     """One row per person or cluster; each column has mean 0 over persons."""
     units: Floats
     """How many of the user's units make one unit of each column."""
+    centres: Floats
+    """What was subtracted, in the user's units."""
 
 
 def make_design(columns: Mapping[str, Floats], row_of_person: Ints) -> Design:
@@ -29,14 +31,15 @@ def make_design(columns: Mapping[str, Floats], row_of_person: Ints) -> Design:
             f"the limit is {MAX_COLUMNS}."
         )
     matrix = np.empty((row_of_person.max() + 1, len(columns)))
-    units = np.empty(len(columns))
+    units, centres = np.empty((2, len(columns)))
     for k, (name, values) in enumerate(columns.items()):
         known = (per_person := values[row_of_person])[~np.isnan(per_person)]
         if np.ptp(known) <= 1e-12 * np.abs(known).max():
             raise InputError(f"The covariate '{name}' is the same in every row. Leave it out.")
         units[k] = np.ptp(known) if len(np.unique(known)) == 2 else known.std()
-        matrix[:, k] = np.nan_to_num(values - known.mean()) / units[k]
-    return Design(list(columns), matrix, units)
+        centres[k] = known.mean()
+        matrix[:, k] = np.nan_to_num(values - centres[k]) / units[k]
+    return Design(list(columns), matrix, units, centres)
 
 
 def require_independent(names: list[str], per_person: Floats) -> None:

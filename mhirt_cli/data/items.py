@@ -96,7 +96,9 @@ def read_items(spec: Spec, layout: Layout, finder: ItemFinder, traits: list[str]
 
     def read(name: str) -> ItemCodes:
         key = f"traits.{traits[trait_of[name]]}.items"
-        return read_codes(name, layout.answers(name, key), rules[name], key)
+        codes = read_codes(name, layout.answers(name, key), rules[name], key)
+        codes.require_key_chosen()
+        return codes
 
     sources = each(read, names)
     _require_informative(sources)

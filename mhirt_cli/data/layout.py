@@ -34,6 +34,8 @@ class Layout:
     """The id columns of each person in the files, in order of first appearance."""
     kept: Ints
     """Those of them who are modelled."""
+    spellings: tuple[str, ...] = ()
+    """Names of items to use where the file has them in another letter case."""
 
     @classmethod
     def of(cls, table: Table, data: Data) -> Self:
@@ -57,8 +59,22 @@ class Layout:
     def id_columns(self) -> pd.DataFrame:
         return self.everyone.iloc[self.kept].reset_index(drop=True)
 
+    def for_everyone(self, columns: pd.DataFrame, silent: Bools) -> pd.DataFrame:
+        """A row for each person in the files, with flags if any is dropped or has no answers."""
+        table = self.everyone.join(columns.set_axis(self.kept))
+        flags = {
+            "no_answers": table.index.isin(self.kept[silent]),
+            "dropped": ~table.index.isin(self.kept),
+        }
+        return table.assign(**{name: own * 1 for name, own in flags.items() if own.any()})
+
     @cached_property
     def rows_of_item(self) -> dict[str, Ints]:
+        rows = self._rows_as_spelt()
+        wanted = {name.casefold(): name for name in self.spellings if name not in rows}
+        return {wanted.get(name.casefold(), name): own for name, own in rows.items()}
+
+    def _rows_as_spelt(self) -> dict[str, Ints]:
         table = self.table
         if not self.long:
             return dict.fromkeys(table.columns, np.arange(len(table)))

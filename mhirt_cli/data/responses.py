@@ -8,6 +8,7 @@ import numpy as np
 from mhirt_cli.arrays import Bools, Floats, Ints, group_means, group_sums
 from mhirt_cli.data.dataset import Dataset
 from mhirt_cli.data.items import Item
+from mhirt_cli.data.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Responses:
 
     @classmethod
     def of(cls, groups: list[list[Item]], dataset: Dataset) -> "Responses":
+        return cls.gathered(groups, dataset.layout, len(dataset.traits))
+
+    @classmethod
+    def gathered(cls, groups: list[list[Item]], layout: Layout, trait_count: int) -> "Responses":
         """Group by group, and person by person within each group."""
         items: list[Item] = []
         parts = []
@@ -36,7 +41,7 @@ class Responses:
                 given = ~np.isnan(scores)
                 rows = member.source.answers.rows[given]
                 index = np.full(len(rows), len(items))
-                own = [dataset.layout.person[rows], index, scores[given], rows]
+                own = [layout.person[rows], index, scores[given], rows]
                 columns.append(np.array(own, dtype=np.int32))
                 items.append(member)
             joined = np.concatenate(columns, axis=1)
@@ -44,7 +49,7 @@ class Responses:
         person, item, score, row = np.concatenate(parts, axis=1, dtype=np.intp)
         traits = np.array([item.trait for item in items])
         categories = np.array([len(item.scale) for item in items])
-        shape = (len(dataset.ids), len(dataset.traits))
+        shape = (len(layout.kept), trait_count)
         return cls(person, item, score, row, traits, categories, shape)
 
     def __len__(self) -> int:
@@ -66,8 +71,17 @@ class Responses:
 
     def totals(self, values: Floats | Ints | Bools) -> Floats:
         """Sum one value per response into a persons-by-traits array."""
-        sums = group_sums(values.astype(float), self.cell, self.shape[0] * self.shape[1])
+        sums = group_sums(np.asarray(values, float), self.cell, self.shape[0] * self.shape[1])
         return sums.reshape(self.shape)
+
+    def patterns(self, counted: Bools | bool = True) -> tuple[Bools, Ints, Ints]:
+        """The distinct sets of items that persons answered, each person's, and their counts."""
+        items = len(self.trait_of_item)
+        answered = np.zeros((self.shape[0], items), dtype=bool)
+        answered[self.person, self.item] = counted
+        packed = np.packbits(answered, axis=1)
+        sets, own, sizes = np.unique(packed, axis=0, return_inverse=True, return_counts=True)
+        return np.unpackbits(sets, axis=1, count=items).astype(bool), own, sizes
 
     def item_means(self, values: Floats | Ints) -> Floats:
         return group_means(values.astype(float), self.item, len(self.trait_of_item))

@@ -20,6 +20,7 @@ class Sample:
     layout: Layout
     clusters: Clusters | None
     designs: dict[str, Design]
+    readings: dict[str, list[Reading]]
     notes: list[str]
 
 
@@ -44,7 +45,7 @@ def read_sample(spec: Spec, layout: Layout, cluster_table: Table | None) -> Samp
             f"{listing(joined(layout.id_columns[dropped]), 5)}."
         )
         layout = layout.without(dropped)
-    each(_refuse_missing, having("stop"))
+    each(refuse_missing, having("stop"))
     if filled := having("indicator"):
         counts = listing(f"{r.name} ({r.missing.sum():,})" for r in filled)
         notes.append(f"Persons without a value take the mean, and an indicator: {counts}.")
@@ -58,7 +59,7 @@ def read_sample(spec: Spec, layout: Layout, cluster_table: Table | None) -> Samp
             f"Taken as numbers, though their values have labels: {listing(labelled)}. Give one a "
             "`reference` if it is categorical."
         )
-    return Sample(layout, clusters, designs, notes + unmatched)
+    return Sample(layout, clusters, designs, by_level, notes + unmatched)
 
 
 def _is_labelled(reading: Reading, table: Table) -> bool:
@@ -90,7 +91,7 @@ def _read(
     return clusters, {"W": of_persons, "Z": of_clusters}, notes
 
 
-def _refuse_missing(reading: Reading) -> None:
+def refuse_missing(reading: Reading) -> None:
     missing = reading.missing
     raise InputError(
         f"{reading.absence(reading.of_person[missing.argmax()])} (for {missing.sum():,} of "
@@ -99,17 +100,19 @@ def _refuse_missing(reading: Reading) -> None:
     )
 
 
-def _design(readings: list[Reading]) -> Design:
+def indicator_name(reading: Reading, others: list[Reading]) -> str | None:
     """Covariates that the same persons lack share one indicator."""
-    columns: dict[str, Floats] = {}
-    gaps: dict[bytes, list[Reading]] = {}
+    if not (missing := reading.missing).any():
+        return None
+    return "+".join(r.name for r in others if np.array_equal(r.missing, missing)) + "=missing"
+
+
+def _design(readings: list[Reading]) -> Design:
+    columns = {label: values for reading in readings for label, values in reading.columns.items()}
+    indicators: dict[str, Floats] = {}
     for reading in readings:
-        columns |= reading.columns
-        if reading.missing.any():
-            gaps.setdefault(reading.missing.tobytes(), []).append(reading)
-    for same in gaps.values():
-        name = "+".join(reading.name for reading in same) + "=missing"
-        if name in columns:
+        if (name := indicator_name(reading, readings)) in columns:
             raise InputError(f"{name} is also a category. List it under that column's `missing`.")
-        columns[name] = np.isnan(next(iter(same[0].columns.values()))).astype(float)
-    return make_design(columns, readings[0].of_person)
+        if name:
+            indicators[name] = np.isnan(next(iter(reading.columns.values()))).astype(float)
+    return make_design(columns | indicators, readings[0].of_person)

@@ -113,6 +113,15 @@ class ItemCodes:
         cells, meanings = [*self.cells, Cell("", kind)], np.append(self.meanings, meaning)
         return replace(self, positions=positions, cells=cells, meanings=meanings)
 
+    def require_key_chosen(self) -> None:
+        if self.rules.key is not None and self.used and 1 not in self.used:
+            answered = sorted({cell.text for cell in self.cells if not cell.blank})
+            raise InputError(
+                f"data.item_table: the key of '{self.name}' is '{self.rules.key}', but its answers "
+                f"are {listing(answered)}. Correct the key, or leave the item out under "
+                "`data.exclude`."
+            )
+
     def require_within(self, scale: range) -> None:
         codes = self.meanings
         if (outside := np.isfinite(codes) & ((codes < scale[0]) | (codes > scale[-1]))).any():
@@ -138,12 +147,6 @@ def read_codes(name: str, answers: Answers, rules: Rules, spec_key: str) -> Item
             hint = " If that row is a second header, delete it." * only_first
             raise InputError(f"{cited}, {_unexplained(cell, rules, spec_key)}{hint}")
     item = ItemCodes(name, answers, rules, _compact(positions), cells, np.array(meanings, float))
-    if rules.key is not None and item.used and 1 not in item.used:
-        answered = sorted({cell.text for cell in cells if not cell.blank})
-        raise InputError(
-            f"data.item_table: the key of '{name}' is '{rules.key}', but its answers are "
-            f"{listing(answered)}. Correct the key, or leave the item out under `data.exclude`."
-        )
     if rules.declared:
         item.require_within(rules.declared)
     return item

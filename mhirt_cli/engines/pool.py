@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any
 
-from mhirt_cli.analysis.ppmc import Replicator
+from mhirt_cli.analysis.replicates import Replicator
 from mhirt_cli.engines.hosts import Host
 from mhirt_cli.engines.worker import Chain, OnIterations, Task
 from mhirt_cli.errors import MhirtError, SamplingError

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from mhirt_cli.model.soundness import require_informed, require_matching_indices
 from mhirt_cli.spec.loader import load_spec
 
 
-def load_model(path: Path, edited: Path | None = None, **sampling: object) -> Model:
+def load_model(path: Path, edited: Path | None = None, **sampling: Any) -> Model:
     """Arguments that are not None replace the spec's `model` and `sampling` settings."""
     spec = load_spec(path, edited, **sampling)
     return checked(build_model(make_form(spec, load_dataset(spec))))

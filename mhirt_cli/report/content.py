@@ -1,71 +1,75 @@
-"""What a report says, as plain text and tables. The terminal and Markdown only lay it out."""
+"""A run's tables and notes, as plain text. The terminal and the files only lay them out."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mhirt_cli.analysis.ppmc import Check
-from mhirt_cli.analysis.results import Results
 from mhirt_cli.report.description import unavailable_notes
-from mhirt_cli.report.layout import Section, figure
-from mhirt_cli.spec.schema import Sampling
+from mhirt_cli.report.layout import Section, figure, style_for
+from mhirt_cli.report.verdicts import low_icc_warnings
+from mhirt_cli.run.saved import Run
 
 _RETUNED = "Chains were tuned again on resuming, so the seed alone will not repeat these numbers."
+_FORMULAS = (
+    "model.bug has the formulas. The built-in ones have slope * (theta - location): locations "
+    "are not intercepts, and there is no constant 1.7."
+)
+_MOST_PAIRS = 20
 
 
-def verdict(results: Results) -> str:
-    state, sampling = results.convergence, results.model.structure.spec.sampling
-    figures = (
-        f"Largest R-hat {state.rhat:.4f} ({state.rhat_of}; target {state.rhat_target:g}), "
-        f"smallest bulk ESS {int(state.ess):,} ({state.ess_of}; target {state.ess_target:,})."
-    )
-    if not state.converged:
-        ending, fix = (
-            ("the fixed length", "Raise or remove sampling.iterations")
-            if sampling.iterations
-            else ("the cap", "Raise sampling.max_iterations")
-        )
-        return (
-            f"NOT CONVERGED at {ending} of {results.iterations:,} iterations a chain. {figures} "
-            f"Do not report these numbers. {fix}, and go on with --resume."
-        )
-    usual = Sampling()
-    if state.rhat_target > usual.rhat or state.ess_target < usual.ess:
-        return (
-            f"Converged to the coarser precision that the spec asks for. {figures} To publish, "
-            f"use the defaults: R-hat {usual.rhat} and ESS {usual.ess}."
-        )
-    return f"Converged. {figures}"
+def sections(run: Run) -> list[Section]:
+    """All but those that list items."""
+    optional = (_structure(run), _shared(run), _reliability(run), _dic(run), _checks(run))
+    return list(filter(None, optional))
 
 
-def sections(results: Results) -> list[Section]:
-    """All but the item parameters."""
-    optional = (_structure(results), _shared(results), _reliability(results))
-    return list(filter(None, (*optional, _dic(results), _checks(results))))
+def item_sections(run: Run) -> list[Section]:
+    parameters = _estimates("Item parameters", _of_kind(run, "item"), [_FORMULAS])
+    return list(filter(None, (_pairs(run), _items(run), parameters)))
 
 
-def item_section(results: Results) -> Section | None:
-    note = (
-        "model.bug has the formulas. The built-in ones have slope * (theta - location): locations "
-        "are not intercepts, and there is no constant 1.7."
-    )
-    return _estimates("Item parameters", _of_kind(results, "item"), [note])
-
-
-def item_overview(results: Results) -> Section | None:
-    if (table := _of_kind(results, "item")).empty:
+def item_overview(run: Run) -> Section | None:
+    if (table := _of_kind(run, "item")).empty:
         return None
     rows = []
-    for family, group in table.groupby(table["name"].str.partition("[")[0], sort=False):
+    for family, group in table.groupby("family", sort=False):
         means = group["mean"]
         figures = [f"{x:.3f}" for x in (means.min(), means.median(), means.max())]
         diagnostics = [figure(group["ess_bulk"].min(), ",.0f"), figure(group["rhat"].max())]
         rows.append([str(family), str(len(group)), *figures, *diagnostics])
     header = ["", "count", "lowest", "median", "highest", "min ESS", "max R-hat"]
-    return Section("Item parameters", header, rows, ["estimates.csv and report.md list them all."])
+    return Section("Item parameters", header, rows, ["estimates.csv and the report list them all."])
 
 
-def _of_kind(results: Results, kind: str) -> pd.DataFrame:
-    return results.estimates[[parameter.kind == kind for parameter in results.parameters]]
+def closing_notes(run: Run) -> list[str]:
+    record = run.record
+    mpsrf = "needs more draws" if record["mpsrf"] is None else f"{record['mpsrf']:.3f}"
+    return [
+        *unavailable_notes(record["unavailable"]),
+        f"{record['chains']} chains of {record['iterations']:,} iterations after "
+        f"{record['burn_in']:,} of burn-in, seed {record['seed']}. Brooks-Gelman MPSRF {mpsrf}.",
+        *[_RETUNED] * bool(record["engine"]["retunings"]),
+        plausible_values_note(run),
+        "Results are unweighted: sampling weights are not used.",
+    ]
+
+
+def plausible_values_note(run: Run) -> str:
+    scores = run.record["scores"]
+    given = [name for names in scores["conditioned_on"].values() for name in names]
+    note = (
+        f"The {scores['plausible_values']} sets of plausible values are conditioned on "
+        f"{', '.join(given) or 'no covariate'}; they understate relations with anything else."
+    )
+    if scale := scores["scale"]:
+        note += f" They and the scores are on a scale of {scale['mean']:g}/{scale['sd']:g}."
+    return note
+
+
+def _of_kind(run: Run, kind: str) -> pd.DataFrame:
+    return run.parameters[run.parameters["kind"] == kind].reset_index()
 
 
 def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section | None:
@@ -73,79 +77,88 @@ def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section | N
         return None
     rows = []
     for row in table.to_dict("records"):
-        # An effect per dollar needs more decimals than one per standard deviation.
-        style = f".{max(3, 1 - int(np.floor(np.log10(row['sd'] if row['sd'] > 1e-12 else 1))))}f"
+        style = style_for(row["sd"])
         figures = [figure(row[column], style) for column in ("mean", "sd", "q2.5", "q97.5", "mcse")]
         rows.append([row["name"], *figures, figure(row["ess_bulk"], ",.0f"), figure(row["rhat"])])
     return Section(title, ["", "mean", "SD", "2.5%", "97.5%", "MCSE", "ESS", "R-hat"], rows, notes)
 
 
-def _shared(results: Results) -> Section | None:
-    return _estimates("Shared parameters", _of_kind(results, "shared"), [])
+def _shared(run: Run) -> Section | None:
+    return _estimates("Shared parameters", _of_kind(run, "shared"), [])
 
 
-def _structure(results: Results) -> Section | None:
-    structure, notes, table = results.model.structure, [], _of_kind(results, "structure")
-    if results.model.edits.of_traits:
+def _structure(run: Run) -> Section | None:
+    structure, notes, table = run.structure, [], _of_kind(run, "structure")
+    if structure["edited"]:
         return _estimates("Structure", table, ["The structure is edited: model.bug defines these."])
-    if structure.pair:
+    if structure["pair"]:
         notes.append("Two traits determine only the product of their loadings: sizes are equated.")
-    if structure.dataset.designs:
-        notes.append(
-            "Effects are per original unit of the covariate, in residual SDs of the trait."
+    if run.record["covariates"]:
+        unit = (
+            "on the fixed items' scale"
+            if structure["fixed_items"]
+            else "in residual SDs of the trait"
         )
-    if structure.dataset.designs and structure.random_intercepts:
+        notes.append(f"Effects are per original unit of the covariate, {unit}.")
+    if run.record["covariates"] and structure["random_intercepts"]:
         notes.append("icc is what the covariates leave; icc_unconditional includes their share.")
-    notes.append("Each fit has its own scale, on which a trait's residual variance is 1.")
-    return _estimates("Structure", table, notes)
+    if not structure["fixed_items"]:
+        notes.append("Each fit has its own scale, on which a trait's residual variance is 1.")
+    return _estimates("Structure", table, [*notes, *low_icc_warnings(run)])
 
 
-def _reliability(results: Results) -> Section:
-    within = results.reliability_within
+def _reliability(run: Run) -> Section:
+    overall, within = run.record["reliability"], run.record["reliability_within"]
     rows = [
         [trait, figure(value), *[figure(within.get(trait, np.nan))] * bool(within)]
-        for trait, value in results.reliability.items()
+        for trait, value in overall.items()
     ]
     header = ["", "reliability", *["within clusters"] * bool(within)]
     notes = []
-    if (parent := results.model.structure.parent) and f"{parent}_within" in results.reliability:
+    if (parent := run.structure["parent"]) and f"{parent}_within" in overall:
         notes.append(f"{parent}_within leaves out what clusters and covariates add to {parent}.")
     return Section("Reliability", header, rows, notes)
 
 
-def _dic(results: Results) -> Section | None:
-    if not (dic := results.dic):
+def dic_warnings(dic: Mapping[str, float]) -> list[str]:
+    notes = []
+    if dic["pd"] < 0:
+        notes.append(
+            "pD is negative, so this DIC cannot be trusted. The posterior means fit badly, as when "
+            "parameters swap places or signs."
+        )
+    if torn := dic["torn_persons"]:
+        notes.append(
+            f"the answers of {torn:,} person(s) fit two distant values of a trait. Their scores "
+            "are means of the two, and make pD and DIC too small."
+        )
+    return notes
+
+
+def _dic(run: Run) -> Section | None:
+    if not (dic := run.record["dic"]):
         return None
-    notes = [f"Smaller is better. The Monte Carlo error of DIC is about {2 * dic.dbar_mcse:.1f}."]
-    if dic.pd < 0:
-        notes.append(
-            "Warning: pD is negative, so this DIC cannot be trusted. The posterior means fit "
-            "badly, as when parameters swap places or signs."
-        )
-    if dic.torn_persons:
-        notes.append(
-            f"Warning: the answers of {dic.torn_persons:,} person(s) fit two distant values of a "
-            "trait. Their scores are means of the two, and make pD and DIC too small."
-        )
-    if "Z" in results.model.dataset.designs and results.model.structure.random_intercepts:
+    notes = [f"Smaller is better. The Monte Carlo error of DIC is about {dic['dic_mcse']:.1f}."]
+    notes += [f"Warning: {warning}" for warning in dic_warnings(dic)]
+    if "Z" in run.record["covariates"] and run.structure["random_intercepts"]:
         notes.append("Judge a cluster covariate by its interval: cluster effects hide it from DIC.")
-    rows = [[f"{value:,.1f}" for value in (dic.dbar, dic.pd, dic.dic)]]
+    rows = [[f"{dic[name]:,.1f}" for name in ("dbar", "pd", "dic")]]
     return Section("Deviance", ["Dbar", "pD", "DIC"], rows, notes, text_columns=0)
 
 
-def _checks(results: Results) -> Section | None:
-    if not results.checks:
+def _checks(run: Run) -> Section | None:
+    if not (checks := run.record["ppmc"]):
         return None
-
-    def outcome(check: Check) -> str:
-        return "saturated" if check.saturated else "MISFIT" if check.misfit else "ok"
-
     rows = [
-        [c.statistic, c.of, outcome(c), *map(figure, (c.p, c.observed, c.replicated))]
-        for c in results.checks
+        [c["statistic"], c["of"], "saturated" if c["saturated"] else _outcome(c)]
+        + [figure(c[column]) for column in ("p", "observed", "replicated")]
+        for c in checks
     ]
-    notes = ["p is the share of replicates at least as large; outside 0.025 to 0.975 is a misfit."]
-    if any(check.saturated for check in results.checks):
+    notes = [
+        "p is the share of replicates at least as large. Under 0.025 is a misfit; so is over "
+        "0.975, but not for item fit and odds ratios."
+    ]
+    if any(check["saturated"] for check in checks):
         notes.append(
             "With three traits or fewer the second-order structure is saturated, so "
             "reproduced_correlation cannot support it."
@@ -154,13 +167,45 @@ def _checks(results: Results) -> Section | None:
     return Section("Posterior predictive checks", header, rows, notes, text_columns=3)
 
 
-def closing_notes(results: Results) -> list[str]:
-    sampling = results.model.structure.spec.sampling
-    mpsrf = "needs more draws" if results.mpsrf is None else f"{results.mpsrf:.3f}"
-    return [
-        *unavailable_notes(results.unavailable),
-        f"{sampling.chains} chains of {results.iterations:,} iterations after {sampling.burn_in:,} "
-        f"of burn-in, seed {sampling.seed}. Brooks-Gelman MPSRF {mpsrf}.",
-        *[_RETUNED] * bool(results.draws.engine["retunings"]),
-        "Results are unweighted: sampling weights are not used.",
+def _outcome(row: Mapping[Hashable, Any]) -> str:
+    return "MISFIT" if row["misfit"] else "ok"
+
+
+def _items(run: Run) -> Section | None:
+    """A row for each item, as an article has them."""
+    cells: dict[str, dict[str, str]] = {}
+    for row in _of_kind(run, "item").to_dict("records"):
+        own, column = cells.setdefault(row["labels"][0], {}), row["family"]
+        if len(row["labels"]) > 1:
+            column += f" {1 + sum(name.startswith(f'{column} ') for name in own)}"
+        own[column] = f"{row['mean']:.2f} ({row['sd']:.2f})"
+    columns = list(dict.fromkeys(column for own in cells.values() for column in own))
+    checked = "fit_p" in (items := run.items)
+    rows = [
+        [row["item"], row["trait"], row["model"], f"{row['responses']:,}"]
+        + [cells.get(row["item"], {}).get(column, "") for column in columns]
+        + (
+            [figure(row["fit_p"]), _outcome(row), row["worst_in"] * row["misfit"]]
+            if checked
+            else []
+        )
+        for row in items.to_dict("records")
     ]
+    notes = ["Posterior means, with SDs in brackets. Steps count from the lowest score."]
+    notes += ["MISFIT allows for the number of items; each p is the item's own."] * checked
+    header = ["item", "trait", "model", "responses", *columns, *["fit p", "", "in its"] * checked]
+    return Section("Items", header, rows, notes, text_columns=3)
+
+
+def _pairs(run: Run) -> Section | None:
+    if (pairs := run.item_pairs).empty or not pairs["misfit"].any():
+        return None
+    flagged = pairs[pairs["misfit"]].sort_values("z", key=abs, ascending=False)
+    rows = [
+        [row["item"], row["other"], f"{row['persons']:,}"]
+        + [figure(row[column], ".2f") for column in ("odds_ratio", "replicated", "z")]
+        for row in flagged.head(_MOST_PAIRS).to_dict("records")
+    ]
+    note = f"{len(flagged):,} of {len(pairs):,} pairs stand out. item_pairs.csv has them all."
+    header = ["item", "with", "persons", "odds ratio", "replicated", "z"]
+    return Section("Dependent pairs", header, rows, [note], text_columns=2)

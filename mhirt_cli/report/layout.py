@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from rich import box
 from rich.console import Console
@@ -19,6 +20,19 @@ class Section:
     notes: list[str] = field(default_factory=list)
     text_columns: int = 1
     """How many columns, from the left, hold words rather than numbers."""
+
+    @property
+    def name(self) -> str:
+        """For its files."""
+        return re.sub(r"\W+", "_", self.title.lower()).strip("_")
+
+    def noting(self, caution: str) -> Self:
+        return replace(self, notes=[caution] * bool(caution) + self.notes)
+
+
+def style_for(sd: float, least: int = 3) -> str:
+    """An effect per dollar needs more decimals than one per standard deviation."""
+    return f".{max(least, 1 - math.floor(math.log10(sd if sd > 1e-12 else 1)))}f"
 
 
 def figure(value: float, style: str = ".3f") -> str:

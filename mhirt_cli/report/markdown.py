@@ -1,16 +1,14 @@
 """report.md."""
 
-from mhirt_cli.analysis.results import Results
 from mhirt_cli.report import content
-from mhirt_cli.report.description import describe
-from mhirt_cli.report.layout import markdown_list, markdown_section, markdown_text
+from mhirt_cli.report.layout import Section, markdown_list, markdown_section, markdown_text
+from mhirt_cli.report.verdicts import convergence_verdict, fit_verdict
+from mhirt_cli.run.saved import Run
 
 
-def markdown_report(results: Results) -> str:
-    parts = [f"**{markdown_text(content.verdict(results))}**", "# Model"]
-    parts += [
-        markdown_list(describe(results.model)),
-        *map(markdown_text, content.closing_notes(results)),
-    ]
-    sections = filter(None, [*content.sections(results), content.item_section(results)])
+def markdown_report(run: Run, sections: list[Section]) -> str:
+    verdicts = convergence_verdict(run.record), fit_verdict(run)
+    parts = [f"**{markdown_text(verdicts[0].text)}**", markdown_text(verdicts[1].text), "# Model"]
+    parts += [markdown_list(run.record["description"])]
+    parts += map(markdown_text, content.closing_notes(run))
     return "\n\n".join([*parts, *map(markdown_section, sections)]) + "\n"

@@ -1,18 +1,24 @@
 """The summary of a fit in the terminal."""
 
-from pathlib import Path
-
 from rich.console import Console
 
-from mhirt_cli.analysis.results import Results
 from mhirt_cli.report import content
 from mhirt_cli.report.layout import print_lines, print_section
+from mhirt_cli.report.verdicts import Verdict, convergence_verdict, fit_verdict
+from mhirt_cli.run.saved import Run
+
+_COLOURS = {"good": "green", "doubtful": "yellow", "bad": "red"}
 
 
-def print_summary(results: Results, folder: Path, console: Console) -> None:
-    converged = results.convergence.converged
-    print_lines([content.verdict(results)], console, "bold green" if converged else "bold red")
-    for section in filter(None, [*content.sections(results), content.item_overview(results)]):
+def print_summary(run: Run, console: Console) -> None:
+    for verdict in (convergence_verdict(run.record), fit_verdict(run)):
+        print_verdict(verdict, console)
+    for section in filter(None, [*content.sections(run), content.item_overview(run)]):
         print_section(section, console)
-    print_lines(["", *content.closing_notes(results)], console)
-    console.print(f"Saved in {folder}{'' if converged else ' (NOT CONVERGED)'}", style="bold")
+    print_lines(["", *content.closing_notes(run)], console)
+    status = "" if run.converged else " (NOT CONVERGED)"
+    console.print(f"Saved in {run.path}{status}; open report.html there.", style="bold")
+
+
+def print_verdict(verdict: Verdict, console: Console) -> None:
+    print_lines([verdict.text], console, f"bold {_COLOURS[verdict.status]}")

@@ -1,15 +1,18 @@
 """Which folder a run gets. It has that folder to itself, and overwrites no other run."""
 
 import fcntl
+import json
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
+from shlex import join
+from typing import Any
 
 from mhirt_cli.errors import InputError
-from mhirt_cli.run.folder import CHECKPOINTS, UNFINISHED, RunFolder
+from mhirt_cli.run.folder import CHECKPOINTS, UNFINISHED, RunFolder, require_known_format
 
 IDENTITY = "run.json"
 CHECK_FILES = ("check.md", "responses.csv", "item_statistics.csv")
@@ -36,14 +39,14 @@ def new_run_folder(spec: Path, out: Path | None) -> Iterator[RunFolder]:
 
 
 @contextmanager
-def earlier_run_folder(
-    spec: Path, out: Path | None, spec_of: Callable[[RunFolder], str]
-) -> Iterator[RunFolder]:
+def earlier_run_folder(spec: Path, out: Path | None) -> Iterator[RunFolder]:
     """`out`, or else the run of this spec under runs/ that was started or resumed last."""
     named = re.compile(rf"{re.escape(spec.stem)}(-\d+)?").fullmatch
     paths = [out] if out else [path for path in _RUNS.glob("*") if named(path.name)]
     runs = [path for path in paths if (path / IDENTITY).is_file()]
-    if not (runs := [path for path in runs if out or spec_of(RunFolder(path)) == spec.name]):
+    if not (
+        runs := [path for path in runs if out or read_identity(path)["spec_name"] == spec.name]
+    ):
         raise InputError(
             f"--resume: {out or _RUNS} holds no run of {spec.name}. Name its folder with --out, "
             "or leave out --resume to start one."
@@ -56,6 +59,25 @@ def earlier_run_folder(
                 "Start a new run without --resume."
             )
         yield folder
+
+
+def read_identity(folder: Path) -> dict[str, Any]:
+    """The contents of run.json, without the format."""
+    try:
+        saved = json.loads((folder / IDENTITY).read_bytes())
+        require_known_format(saved.pop("format"), folder)
+        return saved | {"spec_name": saved["spec_name"]}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        raise damaged_identity(folder) from None
+
+
+def damaged_identity(folder: Path) -> InputError:
+    return InputError(f"{folder / IDENTITY} is damaged, or is not mhirt's.")
+
+
+def resume_note(spec: Path, folder: Path, edited: Path | None) -> str:
+    words = ["mhirt", "fit", spec, "--out", folder, *(["--model", edited] * bool(edited))]
+    return f"To go on from the last checkpoint: {join(map(str, words))} --resume"
 
 
 def check_folder(spec: Path, out: Path | None, inputs: list[Path]) -> RunFolder:

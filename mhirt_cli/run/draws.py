@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Ints, Values
+from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced
 
 FEWEST_THINNED, MOST_THINNED = 160, 600
 """Room for draws of persons and clusters over all chains, of which at least half is used."""
@@ -98,11 +98,16 @@ class Draws:
                 thinned[name][c, k] = chains[c].thinned[at[k]].pop(name)
         return cls(traces, moments, thinned, np.array(at), engine)
 
-    def joint(self) -> Iterator[Values]:
-        """Each thinned draw together with the parameters that it was drawn with."""
-        return (
-            {name: trace[chain, draw] for name, trace in self.traces.items()}
-            | {name: values[chain, position].astype(float) for name, values in self.thinned.items()}
-            for chain in range(len(self.traces["deviance"]))
-            for position, draw in enumerate(self.thinned_at)
-        )
+    def __len__(self) -> int:
+        """The number of joint draws."""
+        return len(self.traces["deviance"]) * len(self.thinned_at)
+
+    def joint(self, count: int | None = None) -> Iterator[Values]:
+        """Each thinned draw together with the parameters that it was drawn with, chain by chain;
+        or `count` of them, as far apart as can be."""
+        for number in evenly_spaced(len(self), count or len(self)):
+            chain, position = divmod(number, len(self.thinned_at))
+            draw = {n: trace[chain, self.thinned_at[position]] for n, trace in self.traces.items()}
+            yield draw | {
+                n: kept[chain, position].astype(float) for n, kept in self.thinned.items()
+            }

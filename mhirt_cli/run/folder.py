@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow
 import pyarrow.csv
 
-from mhirt_cli.errors import DiskError
+from mhirt_cli.errors import DiskError, InputError
 from mhirt_cli.spec.fields import as_number
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 CHECKPOINTS = "checkpoints"
+SAVED = "saved"
+"""What later commands read: tables with all their digits, and the fitted model."""
 UNFINISHED = ".unfinished"
 """Ends the name of whatever is still being written."""
 _FORMULA_STARTS = tuple("=+-@\t\r")
@@ -49,6 +51,10 @@ class RunFolder:
         with self.writing(name) as file:
             columns = pyarrow.Table.from_pandas(as_text_only(table), preserve_index=False)
             pyarrow.csv.write_csv(columns, file)
+
+    def write_exact_table(self, name: str, table: pd.DataFrame) -> None:
+        with self.writing(name) as file:
+            table.to_parquet(file, index=False)
 
     def write_tree(self, name: str, tree: "xr.DataTree") -> None:
         # By way of memory, because HDF5 can crash when the disk is full.
@@ -86,6 +92,11 @@ class RunFolder:
                     (drafts / file).replace(self.path / file)
         finally:
             shutil.rmtree(drafts, ignore_errors=True)
+
+
+def require_known_format(version: int, folder: Path) -> None:
+    if version > FORMAT:
+        raise InputError(f"{folder} has format {version}, which needs a newer mhirt.")
 
 
 def as_text_only(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """run.json: what a run is a run of, so that it is resumed only with the same."""
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -11,11 +10,13 @@ from typing import Any, Self
 from mhirt_cli.data.files import named_files
 from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.build import Model
-from mhirt_cli.run.claims import IDENTITY
+from mhirt_cli.run.claims import IDENTITY, damaged_identity, read_identity
 from mhirt_cli.run.folder import FORMAT, RunFolder
 from mhirt_cli.spec.schema import LENGTH_KEYS, Spec
 
 _LENGTHS = {f"sampling.{key}" for key in LENGTH_KEYS}
+_AFTER_SAMPLING = ("simulate", "scores", "variants")
+"""Sections that have no bearing on the draws. A variant's own settings stand in the others."""
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,15 @@ class Identity:
             digest.update(name.encode() + (values.round(6) + 0.0).astype("<f4").tobytes())
         options = {"engine": spec.sampling.engine, "seed": spec.sampling.seed}
         return cls(
-            path.name, _flat(spec.given), options, _file_hashes(spec), templates, digest.hexdigest()
+            path.name, _flat(spec.given), options, file_hashes(spec), templates, digest.hexdigest()
         )
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
-        path = folder.path / IDENTITY
         try:
-            saved = json.loads(path.read_bytes())
-            if (version := saved.pop("format")) > FORMAT:
-                raise InputError(f"{folder.path} has format {version}, which needs a newer mhirt.")
-            return cls(**saved)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            raise InputError(f"--resume: {path} is damaged, or is not mhirt's.") from None
+            return cls(**read_identity(folder.path))
+        except TypeError:
+            raise damaged_identity(folder.path) from None
 
     def write(self, folder: RunFolder) -> None:
         folder.write_json(IDENTITY, {"format": FORMAT, **asdict(self)})
@@ -70,7 +67,7 @@ class Identity:
     def require_same_inputs(self, spec: Spec, options: dict[str, Any]) -> None:
         changed = [f"--{key}" for key in _changed(self.options, options) if key != "iterations"]
         # A file that cannot be read gets its own message, when the data are loaded.
-        if changed := changed + _changed(self.files, self.files | _file_hashes(spec)):
+        if changed := changed + _changed(self.files, self.files | file_hashes(spec)):
             raise _refusal(listing(changed))
 
     def require_same_model(self, now: Self) -> None:
@@ -102,13 +99,13 @@ def _changed(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
 
 
 def _flat(given: dict[str, Any]) -> dict[str, Any]:
-    flat = {section: value for section, value in given.items() if section != "simulate"}
+    flat = {section: value for section, value in given.items() if section not in _AFTER_SAMPLING}
     for section in ("data", "sampling"):
         flat |= {f"{section}.{key}": value for key, value in flat.pop(section, {}).items()}
     return flat
 
 
-def _file_hashes(spec: Spec) -> dict[str, str]:
+def file_hashes(spec: Spec) -> dict[str, str]:
     hashes = {}
     for name, path in named_files(spec).items():
         with suppress(OSError), path.open("rb") as file:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from shlex import join
 from typing import Any
 
 from mhirt_cli.data.dataset import load_dataset
@@ -12,7 +11,7 @@ from mhirt_cli.errors import DiskError, InputError, SamplingError
 from mhirt_cli.model.build import Model, build_model
 from mhirt_cli.model.form import make_form
 from mhirt_cli.model.load import checked
-from mhirt_cli.run.claims import earlier_run_folder, new_run_folder
+from mhirt_cli.run.claims import earlier_run_folder, new_run_folder, resume_note
 from mhirt_cli.run.folder import RunFolder
 from mhirt_cli.run.identity import Identity, require_unedited_copy
 from mhirt_cli.run.memory import shortage
@@ -35,10 +34,11 @@ def resumed_run(
     spec: Path, out: Path | None, edited: Path | None, **options: Any
 ) -> Iterator[tuple[Model, RunFolder]]:
     """The run's own options stand in for those that are None."""
-    with earlier_run_folder(spec, out, lambda folder: Identity.read(folder).spec_name) as folder:
-        earlier = Identity.read(folder).continued_with(plain := load_spec(spec))
+    with earlier_run_folder(spec, out) as folder:
+        plain = load_spec(spec, variant=options.get("variant"))
+        earlier = Identity.read(folder).continued_with(plain)
         options = earlier.options | {k: value for k, value in options.items() if value is not None}
-        earlier.require_same_inputs(plain, options)
+        earlier.require_same_inputs(plain, {k: v for k, v in options.items() if k != "variant"})
         model = _model_with_room(spec, edited, options)
         earlier.require_same_model(now := Identity.of(spec, model))
         require_unedited_copy(folder, model)
@@ -65,6 +65,5 @@ def _running(
         yield
         identity.write(folder)
     except (KeyboardInterrupt, MemoryError, DiskError, SamplingError) as error:
-        words = ["mhirt", "fit", spec, "--out", folder.path, *(["--model", edited] * bool(edited))]
-        error.add_note(f"To go on from the last checkpoint: {join(map(str, words))} --resume")
+        error.add_note(resume_note(spec, folder.path, edited))
         raise

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from mhirt_cli.errors import InputError
 from mhirt_cli.spec.schema import Spec
+from mhirt_cli.spec.variants import with_variant
 
 _MOST_BYTES, _MOST_LEVELS, _MOST_VALUES = 1_000_000, 20, 100_000
 
@@ -32,8 +33,17 @@ class _TextLoader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
-def load_spec(path: Path, model: Path | None = None, **sampling: object) -> Spec:
-    """Read a spec. Arguments that are not None replace its `model` and `sampling` settings."""
+def load_spec(
+    path: Path,
+    model: Path | None = None,
+    *,
+    variant: str | None = None,
+    folder: Path | None = None,
+    **sampling: object,
+) -> Spec:
+    """Read a spec. Arguments that are not None replace its `model` and `sampling` settings.
+    `folder` is where it stood, if this is a copy."""
+    folder = folder or path.parent
     if path.suffix in (".bug", ".j2"):
         raise InputError(
             f"{path} is a model, but the data and labels come from a YAML spec. Name a template "
@@ -52,12 +62,14 @@ def load_spec(path: Path, model: Path | None = None, **sampling: object) -> Spec
     if isinstance(given, dict):
         # A section whose lines are all commented out is as good as absent.
         given = {key: value for key, value in given.items() if value != ""}
+        given = with_variant(given, variant, path) if variant else given
         wanted = given | {"sampling": _replaced(given.get("sampling", {}), sampling)}
     try:
-        spec = Spec.model_validate(wanted, context={"folder": path.parent})
+        spec = Spec.model_validate(wanted, context={"folder": folder})
     except ValidationError as error:
-        raise InputError(f"{path}: {_describe(error.errors()[0])}") from None
-    spec._source, spec._folder, spec._given = text, path.parent, given
+        where = f"{path}, variant {variant}" if variant else path
+        raise InputError(f"{where}: {_describe(error.errors()[0])}") from None
+    spec._source, spec._folder, spec._given, spec._variant = text, folder, given, variant
     return spec.model_copy(update={"model": model}) if model else spec
 
 

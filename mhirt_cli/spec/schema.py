@@ -12,9 +12,11 @@ from mhirt_cli.spec.data import Data, ItemRule
 from mhirt_cli.spec.fields import File, Files, Section, Selection, Text, Texts
 from mhirt_cli.spec.fixed import Fixed
 from mhirt_cli.spec.priors import Priors
+from mhirt_cli.spec.scores import Scores
 from mhirt_cli.spec.simulation import Simulation
+from mhirt_cli.spec.variants import VariantName
 
-MAX_TRAITS = 50
+MAX_TRAITS, MAX_VARIANTS = 50, 50
 LENGTH_KEYS = ("iterations", "max_iterations", "rhat", "ess", "parallel")
 """The settings that may change when a run is resumed."""
 
@@ -117,7 +119,13 @@ class Spec(Section):
     """A folder whose files replace the built-in templates."""
     model: File | None = None
     """A model.bug edited by hand."""
+    scores: Scores = Scores()
+    variants: Annotated[dict[VariantName, dict[str, Any]], Field(max_length=MAX_VARIANTS)] = Field(
+        default_factory=dict
+    )
+    """Models to fit and compare, each by the keys in which it differs from this spec."""
     simulate: Simulation | None = None
+    _variant: str | None = None
     _source: bytes = b""
     _folder: Path = Path()
     _given: dict[str, Any] = PrivateAttr(default_factory=dict)
@@ -163,6 +171,11 @@ class Spec(Section):
         if centred and not self.clusters:
             raise ValueError(f"covariates.{centred[0]}: `centre: cluster` needs `clusters`.")
         return self
+
+    @property
+    def variant(self) -> str | None:
+        """The one that was merged into it."""
+        return self._variant
 
     @property
     def given(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Values
+from mhirt_cli.arrays import Ints, Values
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.posterior import Posterior
 from mhirt_cli.engines.native.sweep import run_program
@@ -16,33 +16,32 @@ class Replicator:
     def __init__(self, model: Model, layout: Layout, posterior: Posterior) -> None:
         self._layout, graph = layout, posterior.graph
         self._names = list(model.program.unknowns)
-        theta, outputs = layout.arrays["theta"], []
-        totals = theta - theta[0, 0] + layout.size
-        self._faults = int(totals[-1, -1]) + 1
+        self._faults, outputs = layout.size, []
+        self._scores = np.empty(len(model.responses), dtype=np.intp)
         end = self._faults + 1
         for responses, run, chances in posterior.category_chances():
-            uniform = graph.cell(end + np.arange(run.lanes), run)
+            self._scores[responses] = cells = end + np.arange(run.lanes)
+            uniform = graph.cell(cells, run)
             below, score, end = graph.zero, graph.zero, end + run.lanes
             for chance in chances[:-1]:
                 below += chance
                 score += less(below, uniform)
-            trait, person = model.responses.trait[responses], model.responses.person[responses]
-            outputs.append(Output(Op.ADD_TO, score, totals[trait, layout.rank[person]], run))
+            outputs.append(Output(Op.STORE, score, cells + len(self._scores), run))
             # Counts the chances that are negative or not numbers, or that fall short of 1.
             valid = sum((less(graph.wrap(-1e-12), chance) for chance in chances), graph.zero)
             valid += less(graph.wrap(1 - 1e-9), below + chances[-1])
             outputs.append(Output(Op.SUM, graph.total(len(chances) + 1 - valid, run), self._faults))
-        assembler = Assembler(graph, end, 1)
+        assembler = Assembler(graph, end + len(self._scores), 1)
         self._program = assembler.program(outputs, cleared=(layout.size, self._faults + 1))
         self._machine = assembler.machine()
         self._uniforms = self._machine.memory[self._faults + 1 : end]
-        self._totals = totals[:, layout.rank].T
+        self._scores += len(self._scores)
 
-    def __call__(self, values: Values, rng: np.random.Generator) -> Floats | None:
-        """Raw scores as persons by traits, or None if some chances are not probabilities."""
+    def __call__(self, values: Values, rng: np.random.Generator) -> Ints | None:
+        """Each response's score, or None if some chances are not probabilities."""
         memory = self._machine.memory
         for name in values.keys() & self._names:
             memory[self._layout.addresses[name]] = values[name]
         rng.random(out=self._uniforms)
         run_program(self._machine, self._program)
-        return None if memory[self._faults] else memory[self._totals]
+        return None if memory[self._faults] else memory.take(self._scores).astype(np.intp)

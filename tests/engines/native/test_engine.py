@@ -108,7 +108,7 @@ def test_replicates_have_the_evaluator_s_mean_and_variance(model_of, name):
     model, rng = tiny_model(model_of, name, "pair"), np.random.default_rng(1)
     guess = make_guess(model)
     replicate, values = Plan(model, guess).replicator, make_start(model, guess, rng)
-    totals = np.array([replicate(values, rng) for _ in range(4000)])
+    totals = np.array([model.responses.totals(replicate(values, rng)) for _ in range(4000)])
     table = model.evaluator.probabilities(values)
     scores = np.arange(table.shape[1])
     mean = model.responses.totals(table @ scores)

@@ -1,0 +1,85 @@
+"""The items' probabilities at chosen values of the traits, from the model's own text.
+
+Responses that share an item, and all the data that its formula reads, are of one kind. A formula is
+evaluated once for each kind, however many persons there are.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from mhirt_cli.arrays import Floats, Ints, Values
+from mhirt_cli.bugs.graph import upstream
+from mhirt_cli.bugs.syntax import Unsupported
+from mhirt_cli.run.fitted import Fitted
+
+
+@dataclass(frozen=True)
+class Kinds:
+    of_person: Ints
+    of_response: Ints
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> Self:
+        anatomy, responses, evaluator = fitted.anatomy, fitted.responses, fitted.evaluator
+        read = upstream(evaluator.program.parents, evaluator.outcomes, ["theta1"])
+        of_person = np.zeros(responses.shape[0], dtype=np.intp)
+        for name in read & {*anatomy.of_persons}:
+            of_person = _refined(of_person, fitted.data[name])
+        of_response, first = _refined(responses.item, of_person[responses.person]), 0
+        for outcome, names in anatomy.of_responses.items():
+            own = slice(first, first := first + len(fitted.data[outcome]))
+            for name in names:
+                values = np.zeros((len(responses), *fitted.data[name].shape[1:]))
+                values[own] = fitted.data[name]
+                of_response = _refined(of_response, values)
+        return cls(of_person, of_response)
+
+    @property
+    def examples(self) -> Ints:
+        """The first response of each kind. Kinds are numbered in that order."""
+        return np.unique(self.of_response, return_index=True)[1]
+
+
+class Grid:
+    def __init__(self, fitted: Fitted, kinds: Kinds, examples: Ints, points: int) -> None:
+        """`examples` are responses, in order."""
+        self._fitted, self._points, persons = fitted, points, fitted.responses.person[examples]
+        _, first, kind = np.unique(kinds.of_person[persons], return_index=True, return_inverse=True)
+        person = (kind[:, None] * points + np.arange(points)).ravel()
+        self._copies = len(first), 1
+        like, like_person = examples.repeat(points), persons[first].repeat(points)
+        self._evaluator = fitted.subset(like, person, like_person)
+
+    def probabilities(self, draw: Values, theta: Floats, normals: Floats) -> Floats:
+        """Examples by points by categories. The last two have a row for each point."""
+        persons = (np.tile(rows, self._copies) for rows in (theta, normals))
+        values = self._fitted.with_persons(self._evaluator, draw, *persons)
+        table = self._evaluator.probabilities(values)
+        return table.reshape(-1, self._points, table.shape[1])
+
+
+def require_one_trait_each(fitted: Fitted, kinds: Kinds, examples: Ints) -> None:
+    """That a response depends on no other trait or person is checked on numbers."""
+    responses, draw, points = fitted.responses, next(fitted.joint(1)), 3
+    levels = np.quantile(fitted.theta[0], [0.1, 0.5, 0.9]) + np.array([-0.1, 0, 0.1])
+    point = np.random.default_rng(0).integers(points, size=responses.shape)
+    normals = np.full((responses.shape[0], fitted.own_count), 0.3)
+    values = fitted.with_persons(fitted.evaluator, draw, levels[point], normals)
+    table = Grid(fitted, kinds, examples, points).probabilities(
+        draw, np.tile(levels[:, None], responses.shape[1]), normals[:1].repeat(points, axis=0)
+    )
+    example = pd.Index(kinds.of_response[examples]).get_indexer(pd.Index(kinds.of_response))
+    ours = table[example, point.take(responses.cell)]
+    theirs = fitted.evaluator.probabilities(values)
+    if not np.allclose(ours[example >= 0], theirs[example >= 0], equal_nan=True):
+        raise Unsupported("A response depends on more than its own person's value of one trait.")
+
+
+def _refined(kind: Ints, values: Floats | Ints) -> Ints:
+    for column in values.reshape(len(values), -1).T:
+        own, distinct = pd.factorize(column, use_na_sentinel=False)
+        kind = pd.factorize(kind * len(distinct) + own)[0]
+    return kind

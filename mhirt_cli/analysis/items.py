@@ -1,0 +1,32 @@
+"""The items with their parameters side by side, as `fixed.file` reads them."""
+
+import numpy as np
+import pandas as pd
+
+from mhirt_cli.model.build import Model
+from mhirt_cli.model.quantities import labelled_cells
+from mhirt_cli.run.draws import Draws
+
+
+def item_table(model: Model, draws: Draws) -> pd.DataFrame:
+    """Posterior means. What the items of a trait share is repeated in each of their rows."""
+    traits, program = model.dataset.traits, model.program
+    rows: list[dict[str, object]] = [
+        {"item": item.name, "trait": traits[item.trait], "model": name}
+        for block, name in zip(model.blocks, model.text.item_models, strict=True)
+        for item in block.items
+    ]
+    for quantity in (q for q in model.quantities if q.level in ("item", "trait")):
+        if quantity.axes[0].kind != quantity.level or quantity.label.startswith("trait_"):
+            continue
+        means = draws.traces[quantity.variable].mean(axis=(0, 1))
+        readers = [b for b in model.blocks if quantity.variable in program.needs([b.outcome], [])]
+        for cell in labelled_cells(quantity, program, model.axes):
+            column = quantity.label + "_".join(str(k + 1) for k in cell[1:])
+            if quantity.block:
+                rows[quantity.block.first_item + cell[0]][column] = means[cell]
+            for block in () if quantity.block else readers:
+                for number, item in enumerate(block.items, block.first_item):
+                    if item.trait == cell[0]:
+                        rows[number][column] = means[cell]
+    return pd.DataFrame(rows).assign(responses=np.bincount(model.responses.item))

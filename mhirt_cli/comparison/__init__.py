@@ -1,0 +1,1 @@
+"""`mhirt compare`: saved runs set side by side."""

@@ -1,0 +1,102 @@
+"""The likelihood of each person's answers at each draw, with the person's traits integrated out
+(Merkle, Furr and Rabe-Hesketh, 2019). It is still conditional on the clusters' effects.
+
+The grid and the number of points grow until the result no longer depends on them.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from scipy import stats
+from scipy.special import log_softmax
+
+from mhirt_cli.analysis.stand_in import StandIn, fit_stand_in
+from mhirt_cli.arrays import Floats, Values, group_sums
+from mhirt_cli.bugs.syntax import Unsupported
+from mhirt_cli.comparison.integral import integrate
+from mhirt_cli.comparison.tables import Patterns, Table
+from mhirt_cli.run.fitted import Fitted, expected_traits
+
+_GRIDS = ((41, 17), (65, 25), (129, 41), (257, 61), (513, 81))
+_POINTS = (16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
+_SETS_OF_POINTS, _TAIL_DF = 64, 8
+_TOLERANCE, _TOLERANCE_A_PERSON = 0.25, 5e-5
+"""In the log-likelihood of all persons together."""
+_MOST_THREADS = 8
+
+
+def marginal_log_likelihood(fitted: Fitted) -> Floats:
+    """Draws by persons. Raises `Unsupported` if the integral is out of reach."""
+    fitted.require_applicable(structure=True)
+    integral, draws = _Integral(fitted), list(fitted.joint())
+    integral.refine(list(fitted.joint(2)))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        return np.array(list(threads.map(integral.at, draws, range(len(draws)))))
+
+
+class _Integral:
+    def __init__(self, fitted: Fitted) -> None:
+        self._fitted, self._patterns = fitted, Patterns(fitted)
+        self._starts = self._patterns.cells.searchsorted(np.arange(fitted.theta[0].size + 1))
+        self._table = Table(self._patterns, *_GRIDS[1])
+        self._stand_in = self._fit_stand_in(next(fitted.joint(1)))
+        self._points = _standard_points(fitted.responses.shape[1], _POINTS[0])
+
+    def at(self, draw: Values, seed: int) -> Floats:
+        precision = np.linalg.inv(self._fitted.within(draw))
+        means = np.ascontiguousarray(expected_traits(self._fitted.evaluator, draw))
+        sets = np.random.default_rng(seed).integers(_SETS_OF_POINTS, size=len(means))
+        return integrate(
+            (self._table.at(draw), self._table.theta, self._patterns.rows, self._starts),
+            (means, precision, np.linalg.slogdet(precision)[1] / 2),
+            tuple(self._stand_in),
+            (*self._points, sets),
+        )
+
+    def refine(self, draws: list[Values]) -> None:
+        persons, traits = self._fitted.responses.shape
+        tolerance = max(_TOLERANCE, _TOLERANCE_A_PERSON * persons)
+
+        def trial(seed: int) -> Floats:
+            return np.array([self.at(draw, seed) for draw in draws])
+
+        for count in _POINTS:
+            self._points = _standard_points(traits, count)
+            # Noise that is new at each draw does no harm but to add its variance to the penalty.
+            if ((trial(0) - trial(1)) ** 2).sum(axis=1).mean() / 2 < tolerance:
+                break
+        else:
+            raise Unsupported(f"The integral over {traits} trait(s) does not settle.")
+        self._table = coarse = Table(self._patterns, *_GRIDS[0])
+        before = trial(0).sum(axis=1)
+        for size in _GRIDS[1:]:
+            self._table = Table(self._patterns, *size)
+            if np.abs((now := trial(0).sum(axis=1)) - before).max() < tolerance:
+                self._table = coarse
+                return
+            coarse, before = self._table, now
+        raise Unsupported("The items' curves are too steep or too rough to integrate over.")
+
+    def _fit_stand_in(self, draw: Values) -> StandIn:
+        table, grid, patterns = self._table.at(draw), self._table.theta, self._patterns
+
+        def log_likelihood(theta: Floats) -> Floats:
+            place = ((theta - grid[0]) / (grid[1] - grid[0])).take(patterns.cells)
+            left = place.clip(0, len(grid) - 2).astype(np.intp)
+            low, high = table[patterns.rows, left], table[patterns.rows, left + 1]
+            each = np.minimum(low + (place - left) * (high - low), np.maximum(low, high))
+            return group_sums(each, patterns.cells, theta.size).reshape(theta.shape)
+
+        means = expected_traits(self._fitted.evaluator, draw)
+        return fit_stand_in(log_likelihood, means, np.ones(means.shape[1]))
+
+
+def _standard_points(traits: int, count: int) -> tuple[Floats, Floats]:
+    """Sets of mirrored Sobol points, with weights that make them a standard normal sample. Their
+    tails are heavier, since a likelihood falls off more slowly than its Gaussian stand-in."""
+    sets = [stats.qmc.Sobol(traits, seed=k).random(count // 2).T for k in range(_SETS_OF_POINTS)]
+    half = stats.t.ppf(np.clip(sets, 1e-9, 1 - 1e-9), _TAIL_DF)
+    points = np.ascontiguousarray(np.concatenate([half, -half], axis=2))
+    ratios = (stats.norm.logpdf(points) - stats.t.logpdf(points, _TAIL_DF)).sum(axis=1)
+    return points, log_softmax(ratios, axis=1)

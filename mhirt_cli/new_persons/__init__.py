@@ -1,0 +1,1 @@
+"""`mhirt score`: persons that a saved run has not seen."""

@@ -1,0 +1,118 @@
+"""The new persons' posterior under each of the fit's draws in turn, by Metropolis steps.
+
+The fit's parameters and its clusters' effects are not updated, so a person in a known cluster gets
+the same score whoever else is in the file. A new cluster's effects are drawn with its persons.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mhirt_cli.analysis.stand_in import fit_stand_in
+from mhirt_cli.arrays import Floats, Values, group_sums
+from mhirt_cli.bugs.distributions import draw_multivariate_normal
+from mhirt_cli.model.evaluator import Evaluator
+from mhirt_cli.run.fitted import Fitted, expected_traits
+
+_WARM_UP, _KEPT_STEPS = 40, 2000
+_MEMORIES, _OWN_MEMORIES = (0, 0, 0, 0.8), (0.3, 0.7, 0.95)
+"""How much of its present value a proposal keeps. Short steps free a person who is in a tail."""
+_CAUTION = 0.85
+"""The share of the stand-in's precision that proposals use, to keep them wide."""
+
+
+class Sampler:
+    def __init__(self, fitted: Fitted, evaluator: Evaluator, rng: np.random.Generator) -> None:
+        self._fitted, self._evaluator, self._rng = fitted, evaluator, rng
+        persons, traits = evaluator.responses.shape
+        self._known = fitted.draws["u"].shape[1] if "u" in fitted.draws else 0
+        self._cluster = evaluator.data["cluster"].astype(np.intp) - 1 - self._known
+        """Counted from the first new one."""
+        self._u = np.zeros((max(self._cluster.max() + 1, 0) if self._known else 0, traits))
+        self._normals = np.zeros((persons, fitted.own_count))
+        self._draw = next(fitted.joint(1))
+        centre = expected_traits(evaluator, self._given())
+        sd = np.sqrt(
+            1 + np.diag(self._draw.get("Sigma", np.zeros((traits, traits)))) * bool(len(self._u))
+        )
+        precision, pull = fit_stand_in(lambda t: self._by_trait(t, self._normals), centre, sd)
+        self._theta = (pull + centre / sd**2) / (precision + sd**-2)
+        self._precision = _CAUTION * precision
+        self._pull = pull - (precision - self._precision) * self._theta
+
+    def __len__(self) -> int:
+        return -(-_KEPT_STEPS // len(self._fitted)) * len(self._fitted)
+
+    def states(self) -> Iterator[Values]:
+        """All the unknowns, several times for each of the fit's draws."""
+        steps = len(self) // len(self._fitted)
+        for number, draw in enumerate(self._fitted.joint()):
+            self._prepare(draw)
+            for step in range(-1 if number else -_WARM_UP, steps):
+                self._move_traits()
+                if self._normals.size:
+                    self._move_own_variables()
+                if self._u.size:
+                    self._draw_new_clusters()
+                if step >= 0:
+                    yield self._state()
+
+    def _given(self) -> Values:
+        return self._draw | ({"u": np.vstack([self._draw["u"], self._u])} if self._known else {})
+
+    def _by_trait(self, theta: Floats, normals: Floats) -> Floats:
+        values = self._fitted.with_persons(self._evaluator, self._given(), theta, normals)
+        return self._evaluator.responses.totals(
+            np.fmax(self._evaluator.log_likelihood(values), -700)
+        )
+
+    def _prepare(self, draw: Values) -> None:
+        self._draw, self._prior = draw, np.linalg.inv(self._fitted.within(draw))
+        posterior = self._prior + self._precision[..., None] * np.eye(len(self._prior))
+        self._root = np.linalg.cholesky(np.linalg.inv(posterior))
+        self._expected = expected_traits(self._evaluator, self._given())
+        self._likelihood = self._by_trait(self._theta, self._normals).sum(axis=1)
+
+    def _move_traits(self) -> None:
+        """The proposal leaves the prior times the stand-in alone, so only the rest decides."""
+        theta, memory = self._theta, self._rng.choice(_MEMORIES, (len(self._theta), 1))
+        whitened = np.einsum("nwv,nw->nv", self._root, self._expected @ self._prior + self._pull)
+        whitened = (1 - memory) * whitened + np.sqrt(1 - memory**2) * self._rng.normal(
+            size=theta.shape
+        )
+        proposed = memory * theta + np.einsum("nvw,nw->nv", self._root, whitened)
+        gain = (self._pull - self._precision * (proposed + theta) / 2) * (proposed - theta)
+        self._settle(proposed, self._normals, -gain.sum(axis=1))
+
+    def _move_own_variables(self) -> None:
+        memory = self._rng.choice(_OWN_MEMORIES, (len(self._normals), 1))
+        noise = np.sqrt(1 - memory**2) * self._rng.normal(size=self._normals.shape)
+        self._settle(self._theta, memory * self._normals + noise, 0)
+
+    def _settle(self, theta: Floats, normals: Floats, correction: Floats | float) -> None:
+        likelihood = self._by_trait(theta, normals).sum(axis=1)
+        taken = likelihood - self._likelihood + correction > -self._rng.exponential(size=len(theta))
+        self._likelihood = np.where(taken, likelihood, self._likelihood)
+        self._theta = np.where(taken[:, None], theta, self._theta)
+        self._normals = np.where(taken[:, None], normals, self._normals)
+
+    def _draw_new_clusters(self) -> None:
+        own = self._cluster[members := self._cluster >= 0]
+        self._expected[members] -= self._u[own]
+        sums = group_sums((self._theta - self._expected)[members], own, len(self._u))
+        precision = (
+            np.linalg.inv(self._draw["Sigma"]) + np.bincount(own)[:, None, None] * self._prior
+        )
+        centre = np.linalg.solve(precision, (sums @ self._prior)[..., None])[..., 0]
+        self._u = draw_multivariate_normal(centre, precision, self._rng)
+        self._expected[members] += self._u[own]
+
+    def _state(self) -> Values:
+        values = self._fitted.with_persons(
+            self._evaluator, self._given(), self._theta, self._normals
+        )
+        if (loadings := self._draw.get("loading")) is not None:
+            weights = self._prior @ loadings
+            spread = np.sqrt(max(1 - weights @ loadings, 0))
+            values["theta2"] = self._rng.normal((self._theta - self._expected) @ weights, spread)
+        return values | {"expected": self._expected}

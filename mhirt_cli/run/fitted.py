@@ -1,0 +1,164 @@
+"""A fitted model that needs no spec, template or data file: its BUGS text and data, and joint
+draws of all but the persons. It can be applied to persons other than its own."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import ndtr
+
+from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced
+from mhirt_cli.bugs.graph import parents, upstream
+from mhirt_cli.bugs.printer import show_statements
+from mhirt_cli.bugs.source import Source
+from mhirt_cli.bugs.syntax import Unsupported, only
+from mhirt_cli.data.responses import Responses
+from mhirt_cli.model.evaluator import Evaluator
+from mhirt_cli.model.structure import implied_correlations
+from mhirt_cli.run.folder import SAVED, RunFolder
+
+_RESPONSE_ARRAYS = ("person", "item", "score", "trait_of_item", "categories_of_item")
+_FACTS, _ARRAYS = f"{SAVED}/model.json", f"{SAVED}/model.npz"
+
+
+class Anatomy(BaseModel):
+    """What the model's variables belong to."""
+
+    text: str
+    of_responses: dict[str, list[str]]
+    """For each block's outcome, the template's data that have a value for each response."""
+    of_persons: list[str]
+    """The data that have a row for each person."""
+    own_of_persons: dict[str, tuple[int, ...]]
+    """The shapes of a template's random variables of persons, with -1 for the persons."""
+    own_of_clusters: list[str]
+    constants: list[str]
+    """Computed from the data, as the length of a test is. They keep the values that they had."""
+    scores: dict[str, tuple[str, list[int | None]]]
+    """The variable and the index of each reported score, with None for the persons."""
+    chains: int
+    item_obstacle: str | None
+    structure_obstacle: str | None
+    """Why the items' formulas, or the traits' distribution, cannot be applied to other persons."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    anatomy: Anatomy
+    data: Values
+    responses: Responses
+    draws: Values
+    """By draw, chain after chain."""
+    theta: Floats
+    """The posterior means of the persons' traits, and their SDs."""
+
+    def save(self, folder: RunFolder) -> None:
+        arrays = {f"data/{name}": _narrowed(values) for name, values in self.data.items()}
+        arrays |= {f"draws/{name}": values for name, values in self.draws.items()}
+        arrays |= {name: _narrowed(getattr(self.responses, name)) for name in _RESPONSE_ARRAYS}
+        folder.write_text(_FACTS, self.anatomy.model_dump_json(indent=1))
+        with folder.writing(_ARRAYS) as file:
+            np.savez(file, allow_pickle=False, theta=self.theta, **arrays)
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Self:
+        anatomy = Anatomy.model_validate_json((folder.path / _FACTS).read_bytes())
+        with np.load(folder.path / _ARRAYS, allow_pickle=False) as file:
+            data, draws = (
+                {k.removeprefix(group): file[k].astype(float) for k in file if k.startswith(group)}
+                for group in ("data/", "draws/")
+            )
+            own = {name: file[name].astype(np.intp) for name in _RESPONSE_ARRAYS}
+            theta = file["theta"]
+        responses = Responses(**own, row=own["person"], shape=theta.shape[1:])
+        return cls(anatomy, data, responses, draws, theta)
+
+    def __len__(self) -> int:
+        return len(self.draws["deviance"])
+
+    def joint(self, count: int | None = None) -> Iterator[Values]:
+        for number in evenly_spaced(len(self), count or len(self)):
+            yield {name: values[number] for name, values in self.draws.items()}
+
+    def require_applicable(self, structure: bool) -> None:
+        anatomy = self.anatomy
+        if obstacle := anatomy.item_obstacle or (anatomy.structure_obstacle if structure else None):
+            raise Unsupported(obstacle)
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        source = Source.of_file(self.anatomy.text, "model.bug")
+        data = {k: v for k, v in self.data.items() if k not in self.anatomy.constants}
+        return Evaluator(source, data, list(self.anatomy.of_responses), self.responses)
+
+    def evaluator_for(
+        self, like: Ints, responses: Responses, data: Values, also: Iterable[str] = ()
+    ) -> Evaluator:
+        """For other responses. Each is to the same item as the one of ours that `like` names, in
+        the order of the blocks, and shares whatever `data` does not replace."""
+        known, outcomes, first = self.data | {"N": np.array(float(responses.shape[0]))}, [], 0
+        for outcome, names in self.anatomy.of_responses.items():
+            suffix, end = outcome[1:], first + len(self.data[outcome])
+            own = (like >= first) & (like < end)
+            known |= {name: self.data[name][like[own] - first] for name in [outcome, *names]}
+            known[outcome] += responses.score[own] - self.responses.score[like[own]]
+            known[f"person{suffix}"] = responses.person[own] + 1.0
+            known[f"R{suffix}"] = np.array(float(own.sum()))
+            outcomes += [outcome] * bool(own.any())
+            first = end
+        statements = self.evaluator.statements
+        wanted = [*outcomes, *self.anatomy.own_of_persons, *also]
+        body = only(statements, upstream(parents(statements), wanted, self.anatomy.constants))
+        source = Source.of_marked(f"model {{\n{show_statements(body)}\n}}")
+        return Evaluator(source, known | data, outcomes, responses)
+
+    def subset(self, like: Ints, person: Ints, like_person: Ints) -> Evaluator:
+        """For copies of some of our responses, given by copies of some of our persons."""
+        ours = self.responses
+        picked = {name: getattr(ours, name)[like] for name in ("item", "score", "row")}
+        responses = replace(ours, person=person, shape=(len(like_person), ours.shape[1]), **picked)
+        data = {name: self.data[name][like_person] for name in self.anatomy.of_persons}
+        return self.evaluator_for(like, responses, data)
+
+    @property
+    def own_count(self) -> int:
+        """How many random variables a template gives each person."""
+        return sum(-math.prod(shape) for shape in self.anatomy.own_of_persons.values())
+
+    def with_persons(
+        self, evaluator: Evaluator, draw: Values, theta: Floats, normals: Floats
+    ) -> Values:
+        """`normals` has a column for each of a person's own variables, and sets its quantile."""
+        shares, first = {}, 0
+        for name, shape in self.anatomy.own_of_persons.items():
+            axis, end = shape.index(-1), first - math.prod(shape)
+            own = ndtr(normals[:, first:end]).reshape(len(theta), *shape[:axis], *shape[axis + 1 :])
+            shares[name], first = np.moveaxis(own, 0, axis), end
+        return evaluator.program.choose(
+            draw | {"theta1": theta}, shares, lambda n, at, law: law.quantiles(shares[n].take(at))
+        )
+
+    def value(self, name: str) -> Floats:
+        """Of a variable that is the same at every draw."""
+        return self.data[name]
+
+    def within(self, draw: Values) -> Floats:
+        """The traits' covariance around their expected values."""
+        if "loading" in draw:
+            return implied_correlations(draw["loading"])
+        return draw.get("cor", np.eye(self.responses.shape[1]))
+
+
+def expected_traits(evaluator: Evaluator, draw: Values) -> Floats:
+    values = evaluator.program.evaluate(draw, ["expected"])
+    return values.get("expected", np.zeros(evaluator.responses.shape))
+
+
+def _narrowed(values: Floats | Ints) -> Floats | Ints:
+    """Most of the data are small whole numbers."""
+    whole = values.size and (values % 1 == 0).all() and values.min() >= 0 and values.max() < 2**32
+    return values.astype(np.min_scalar_type(int(values.max()))) if whole else values

@@ -1,0 +1,135 @@
+"""How a fit read its files, as far as it learnt that from them. New data are read by it."""
+
+from typing import Self
+
+import pandas as pd
+from pydantic import BaseModel
+
+from mhirt_cli.data.covariates import Reading
+from mhirt_cli.data.sample import indicator_name
+from mhirt_cli.data.variables import Known
+from mhirt_cli.model.build import Model
+from mhirt_cli.model.columns import Column
+from mhirt_cli.run.folder import SAVED, RunFolder
+
+_FILE = f"{SAVED}/data.json"
+ITEM_TABLE = f"{SAVED}/item_table.parquet"
+
+
+class KnownItem(BaseModel):
+    name: str
+    key: str | None
+    ends: tuple[int, int]
+    """Of its scale."""
+    words: tuple[str, ...]
+    reverse: bool
+
+
+class KnownCovariate(BaseModel):
+    values: Known
+    columns: list[str]
+    indicator: str | None
+    """The column that marks those who lack it."""
+    cluster_means: dict[str, list[float | None]]
+
+
+class KnownDesign(BaseModel):
+    names: list[str]
+    centres: list[float]
+    units: list[float]
+    covariates: dict[str, KnownCovariate]
+
+
+class KnownColumn(BaseModel):
+    """One that a template reads for each person or response."""
+
+    label: str
+    level: str
+    variables: list[str]
+    sources: list[str]
+    groups: list[str]
+    has_blanks: bool
+    predictors: bool
+    in_item_table: bool
+
+
+class Precedent(BaseModel):
+    names: list[str]
+    """All that could have been items, in the order that the spec's ranges rely on."""
+    items: list[KnownItem]
+    persons: list[str]
+    clusters: list[str]
+    cluster_of_person: list[int]
+    designs: dict[str, KnownDesign]
+    columns: list[KnownColumn]
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        dataset, clusters = model.dataset, model.dataset.clusters
+        return cls(
+            names=dataset.finder.names,
+            items=[
+                KnownItem(
+                    name=item.name,
+                    key=item.source.rules.key,
+                    ends=(item.scale[0], item.scale[-1]),
+                    words=item.source.rules.words,
+                    reverse=item.reverse,
+                )
+                for block in model.blocks
+                for item in block.items
+            ],
+            persons=dataset.ids,
+            clusters=clusters.labels if clusters else [],
+            cluster_of_person=clusters.of_person.tolist() if clusters else [],
+            designs={
+                level: KnownDesign(
+                    names=design.names,
+                    centres=design.centres.tolist(),
+                    units=design.units.tolist(),
+                    covariates={
+                        r.name: _covariate(r, dataset.readings[level])
+                        for r in dataset.readings[level]
+                    },
+                )
+                for level, design in dataset.designs.items()
+            },
+            columns=[_column(model, column) for column in model.columns if column.level != "item"],
+        )
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> Self:
+        return cls.model_validate_json((folder.path / _FILE).read_bytes())
+
+
+def save_precedent(model: Model, folder: RunFolder) -> None:
+    folder.write_text(_FILE, Precedent.of(model).model_dump_json())
+    if table := model.dataset.item_table:
+        columns = {name: table.column(name, "data.item_table") for name in table.columns}
+        folder.write_exact_table(ITEM_TABLE, pd.DataFrame(columns))
+
+
+def _covariate(reading: Reading, others: list[Reading]) -> KnownCovariate:
+    means = {label: values.tolist() for label, values in reading.cluster_means.items()}
+    return KnownCovariate(
+        values=reading.known,
+        columns=list(reading.columns),
+        indicator=indicator_name(reading, others),
+        cluster_means=means,
+    )
+
+
+def _column(model: Model, column: Column) -> KnownColumn:
+    variables = [
+        name for name in column.data if name not in (f"N_{column.label}", f"unit_{column.label}")
+    ]
+    return KnownColumn(
+        label=column.label,
+        level=column.level,
+        variables=variables,
+        sources=column.sources,
+        has_blanks=any(column.data[name].max() > len(column.levels) for name in variables),
+        predictors=f"unit_{column.label}" in column.data,
+        groups=column.levels,
+        in_item_table=not all(map(model.dataset.layout.table.has, column.sources)),
+    )
