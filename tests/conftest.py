@@ -1,15 +1,14 @@
-import json
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
-import yaml
 from hypothesis import settings
 
 from mhirt_cli.data.dataset import load_dataset
 from mhirt_cli.model.load import load_model
 from mhirt_cli.spec.loader import load_spec
-from tests.fitting import mhirt, run_fit
+from tests.fitting import mhirt, run_fit, write_spec_in
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -17,23 +16,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def write_spec(tmp_path):
-    """Writes a spec, its data unless the spec names a file, and any other `files` beside it."""
-
-    def write(table=None, data=None, files=None, **spec):
-        for name, text in (files or {}).items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(text, encoding="utf-8", newline="")
-        if isinstance(table, str):
-            (tmp_path / "data.csv").write_text(table, encoding="utf-8", newline="")
-        elif table is not None:
-            table.to_csv(tmp_path / "data.csv", index=False)
-        spec = {"item_model": "2pl", "traits": {"a": {"items": "A*"}}} | spec
-        spec["data"] = {"file": "data.csv"} | (data or {})
-        plain = json.loads(json.dumps(spec, default=str))
-        (tmp_path / "spec.yaml").write_text(yaml.safe_dump(plain, sort_keys=False))
-        return tmp_path / "spec.yaml"
-
-    return write
+    return partial(write_spec_in, tmp_path)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import pandas as pd
 import yaml
 from typer.testing import CliRunner
 
+from mhirt_cli import api
 from mhirt_cli.cli import app
 
 CONFIGS = Path(__file__).parents[1] / "configs"
@@ -36,6 +37,35 @@ class Fit:
 
 def mhirt(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def write_spec_in(folder, table=None, data=None, files=None, **spec):
+    """Writes a spec, its data unless the spec names a file, and any other `files` beside it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in (files or {}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8", newline="")
+    if isinstance(table, str):
+        (folder / "data.csv").write_text(table, encoding="utf-8", newline="")
+    elif table is not None:
+        table.to_csv(folder / "data.csv", index=False)
+    spec = {"item_model": "2pl", "traits": {"a": {"items": "A*"}}} | spec
+    spec["data"] = {"file": "data.csv"} | (data or {})
+    plain = json.loads(json.dumps(spec, default=str))
+    (folder / "spec.yaml").write_text(yaml.safe_dump(plain, sort_keys=False))
+    return folder / "spec.yaml"
+
+
+def native_run(folder, *table, **spec):
+    """A saved run with enough draws for every analysis, though it may not have converged."""
+    spec["sampling"] = {"chains": 2, "burn_in": 150, "iterations": 250} | spec.get("sampling", {})
+    path = write_spec_in(folder, *table, **spec)
+    return api.fit(path, folder / "run", engine="native", quiet=True)
+
+
+def traits_of(names, parent=False):
+    traits = {name: {"items": f"{name.upper()}*"} for name in names}
+    return traits | ({"overall": {"governs": list(names)}} if parent else {})
 
 
 def example(name):

@@ -35,7 +35,7 @@ def item_curves(model: Model, draws: Draws, fitted: Fitted) -> Curves:
     table = _mean_probabilities(model, fitted, theta)
 
     step = theta[1] - theta[0]
-    slopes = np.gradient(table, axis=1) / step[responses.trait_of_item, None, None]
+    slopes = np.gradient(table, axis=1, edge_order=2) / step[responses.trait_of_item, None, None]
     information = (slopes**2 / np.maximum(table, 1e-12)).sum(axis=2)
     takers = np.count_nonzero(responses.answered, axis=0)[responses.trait_of_item]
     information *= (np.bincount(responses.item) / takers)[:, None]

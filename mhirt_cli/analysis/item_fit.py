@@ -36,7 +36,7 @@ class ItemFit:
         place = self._rest(self._values.take(category)) * self._slope + self._offset
         group = place.clip(0, GROUPS - 1).astype(np.intp)
         counts = np.bincount(group * size + category, minlength=GROUPS * size)
-        return counts.astype(np.int32).reshape(GROUPS, *self._values.shape)
+        return counts.reshape(GROUPS, *self._values.shape)
 
     def add(self, replicate: Ints) -> None:
         self._counts.append(self.counts(replicate))

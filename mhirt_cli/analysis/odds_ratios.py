@@ -34,13 +34,14 @@ class OddsRatios:
         self._logs = [self.log_ratios(responses.score)]
 
     def log_ratios(self, scores: Ints) -> Floats:
-        """With a half added to each cell, so that an empty one has a ratio too."""
+        """And their standard errors. A half is added to each cell, since one may be empty."""
         high = self._bits(self._high.take(self._first_category + scores))
         both = self._in_common(high, high)
         first = self._in_common(high, self._given) - both
         second = self._in_common(self._given, high) - both
         neither = self._persons - both - first - second
-        return np.log((both + 0.5) * (neither + 0.5) / ((first + 0.5) * (second + 0.5)))
+        cells = np.array([both, neither, first, second]) + 0.5
+        return np.array([[1, 1, -1, -1] @ np.log(cells), np.sqrt((1 / cells).sum(axis=0))])
 
     def add(self, replicate: Ints) -> None:
         self._logs.append(self.log_ratios(replicate))
@@ -48,8 +49,9 @@ class OddsRatios:
     def result(self, items: list[str], traits: list[str]) -> tuple[list[Check], pd.DataFrame]:
         if not len(self.first):
             return [], pd.DataFrame()
-        logs = np.array(self._logs)
-        z = standardised(logs)
+        logs, errors = np.stack(self._logs, axis=1)
+        # Each in its own error first, or tables with an empty cell would jump furthest.
+        z = standardised((logs - logs.mean(axis=0)) / errors)
         worst, flagged = worst_of("odds_ratio_max", "worst pair", np.abs(z))
         checks, trait_of = [worst], self._responses.trait_of_item
         for v, trait in enumerate(traits):
@@ -61,8 +63,7 @@ class OddsRatios:
         names, usual = np.array(items, dtype=object), logs[1:].mean(axis=0)
         table = {"item": names[self.first], "other": names[self.second], "persons": self._persons}
         table |= {"odds_ratio": np.exp(logs[0]), "replicated": np.exp(usual)}
-        table["z"] = (logs[0] - usual) / np.maximum(logs[1:].std(axis=0), 1e-12)
-        table["p"] = (logs[1:] >= logs[0]).mean(axis=0)
+        table |= {"z": z[0], "p": (logs[1:] >= logs[0]).mean(axis=0)}
         return checks, pd.DataFrame(table).assign(misfit=flagged)
 
     def _bits(self, by_response: Bools) -> Bits:

@@ -105,7 +105,7 @@ def _marginal_notes(comparison: Comparison, kind: str) -> Iterator[str]:
         f"{name} ({count:,.0f})" for name, count in doubtful[doubtful > 0].items()
     ):
         reason = "a variance over 0.4; prefer LOO" if kind == "waic" else "a high Pareto k"
-        yield f"Some persons have {reason}: {counts}. That matters if they are many, or a gap small."
+        yield f"Some persons have {reason}: {counts}. It matters if they are many."
     if kind == "loo":
         yield (
             "WAIC and LOO judge the prediction of a new person"

@@ -20,6 +20,8 @@ from mhirt_cli.run.fitted import Fitted, expected_traits
 
 _GRIDS = ((41, 17), (65, 25), (129, 41), (257, 61), (513, 81))
 _POINTS = (16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
+_CHEAP = 200_000
+"""So many points over all persons cost next to nothing."""
 _SETS_OF_POINTS, _TAIL_DF = 64, 8
 _TOLERANCE, _TOLERANCE_A_PERSON = 0.25, 5e-5
 """In the log-likelihood of all persons together."""
@@ -30,7 +32,7 @@ def marginal_log_likelihood(fitted: Fitted) -> Floats:
     """Draws by persons. Raises `Unsupported` if the integral is out of reach."""
     fitted.require_applicable(structure=True)
     integral, draws = _Integral(fitted), list(fitted.joint())
-    integral.refine(list(fitted.joint(2)))
+    integral.refine(list(fitted.joint(4)))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
         return np.array(list(threads.map(integral.at, draws, range(len(draws)))))
 
@@ -47,12 +49,13 @@ class _Integral:
         precision = np.linalg.inv(self._fitted.within(draw))
         means = np.ascontiguousarray(expected_traits(self._fitted.evaluator, draw))
         sets = np.random.default_rng(seed).integers(_SETS_OF_POINTS, size=len(means))
-        return integrate(
+        logs = integrate(
             (self._table.at(draw), self._table.theta, self._patterns.rows, self._starts),
             (means, precision, np.linalg.slogdet(precision)[1] / 2),
             tuple(self._stand_in),
             (*self._points, sets),
         )
+        return logs * self._fitted.responses.answered.any(axis=1)
 
     def refine(self, draws: list[Values]) -> None:
         persons, traits = self._fitted.responses.shape
@@ -61,7 +64,7 @@ class _Integral:
         def trial(seed: int) -> Floats:
             return np.array([self.at(draw, seed) for draw in draws])
 
-        for count in _POINTS:
+        for count in (n for n in _POINTS if n * persons * traits >= _CHEAP or n == _POINTS[-1]):
             self._points = _standard_points(traits, count)
             # Noise that is new at each draw does no harm but to add its variance to the penalty.
             if ((trial(0) - trial(1)) ** 2).sum(axis=1).mean() / 2 < tolerance:

@@ -4,10 +4,13 @@ import fcntl
 import multiprocessing
 import os
 import signal
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
+from types import ModuleType
 from typing import Any, Protocol
 
 from mhirt_cli.engines.worker import OnIterations, Task, Worker
@@ -52,7 +55,8 @@ class InProcess:
         # tracker would lift if it were started later.
         resource_tracker.ensure_running()
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        self._process.start()
+        with _without_main_module():
+            self._process.start()
         theirs.close()
         self._unsent, self._on_iterations = [task], on_iterations
 
@@ -75,6 +79,16 @@ class InProcess:
     def close(self) -> None:
         self._process.kill()
         self._process.join()
+
+
+@contextmanager
+def _without_main_module() -> Iterator[None]:
+    """A new process would otherwise run a user's script again, and the fit in it."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _serve(parent: Connection) -> None:

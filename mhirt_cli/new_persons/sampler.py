@@ -36,9 +36,10 @@ class Sampler:
             1 + np.diag(self._draw.get("Sigma", np.zeros((traits, traits)))) * bool(len(self._u))
         )
         precision, pull = fit_stand_in(lambda t: self._by_trait(t, self._normals), centre, sd)
-        self._theta = (pull + centre / sd**2) / (precision + sd**-2)
-        self._precision = _CAUTION * precision
-        self._pull = pull - (precision - self._precision) * self._theta
+        self._theta = self._middle = (pull + centre / sd**2) / (precision + sd**-2)
+        self._reach, self._precision = (precision + sd**-2) ** -0.5, _CAUTION * precision
+        self._usual_pull = pull - (precision - self._precision) * self._middle - self._tilt()
+        self._root, self._whitened = np.tile(np.eye(traits), (persons, 1, 1)), self._theta
 
     def __len__(self) -> int:
         return -(-_KEPT_STEPS // len(self._fitted)) * len(self._fitted)
@@ -66,21 +67,35 @@ class Sampler:
             np.fmax(self._evaluator.log_likelihood(values), -700)
         )
 
+    def _tilt(self) -> Floats:
+        """The log-likelihood's slope around each person's usual place, at the present draw."""
+        normals = np.zeros_like(self._normals)
+        low, high = (self._by_trait(self._middle + s * self._reach, normals) for s in (-1, 1))
+        return (high - low) / (2 * self._reach)
+
     def _prepare(self, draw: Values) -> None:
+        """Persons keep their places within the proposal, which moves with the draw. Left where
+        they were, they would lag behind it, and their SDs would come out too small."""
+        place = np.linalg.solve(self._root, self._theta[..., None])[..., 0] - self._whitened
         self._draw, self._prior = draw, np.linalg.inv(self._fitted.within(draw))
         posterior = self._prior + self._precision[..., None] * np.eye(len(self._prior))
         self._root = np.linalg.cholesky(np.linalg.inv(posterior))
-        self._expected = expected_traits(self._evaluator, self._given())
+        self._pull = self._usual_pull + self._tilt()
+        self._expect(expected_traits(self._evaluator, self._given()))
+        self._theta = np.einsum("nvw,nw->nv", self._root, self._whitened + place)
         self._likelihood = self._by_trait(self._theta, self._normals).sum(axis=1)
+
+    def _expect(self, expected: Floats) -> None:
+        """The proposal's mean is `_root` times `_whitened`."""
+        self._expected = expected
+        self._whitened = np.einsum("nwv,nw->nv", self._root, expected @ self._prior + self._pull)
 
     def _move_traits(self) -> None:
         """The proposal leaves the prior times the stand-in alone, so only the rest decides."""
         theta, memory = self._theta, self._rng.choice(_MEMORIES, (len(self._theta), 1))
-        whitened = np.einsum("nwv,nw->nv", self._root, self._expected @ self._prior + self._pull)
-        whitened = (1 - memory) * whitened + np.sqrt(1 - memory**2) * self._rng.normal(
-            size=theta.shape
-        )
-        proposed = memory * theta + np.einsum("nvw,nw->nv", self._root, whitened)
+        noise = np.sqrt(1 - memory**2) * self._rng.normal(size=theta.shape)
+        fresh = np.einsum("nvw,nw->nv", self._root, (1 - memory) * self._whitened + noise)
+        proposed = memory * theta + fresh
         gain = (self._pull - self._precision * (proposed + theta) / 2) * (proposed - theta)
         self._settle(proposed, self._normals, -gain.sum(axis=1))
 
@@ -106,6 +121,7 @@ class Sampler:
         centre = np.linalg.solve(precision, (sums @ self._prior)[..., None])[..., 0]
         self._u = draw_multivariate_normal(centre, precision, self._rng)
         self._expected[members] += self._u[own]
+        self._expect(self._expected)
 
     def _state(self) -> Values:
         values = self._fitted.with_persons(

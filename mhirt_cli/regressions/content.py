@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import gaussian_kde
 
 from mhirt_cli.arrays import evenly_spaced
-from mhirt_cli.regressions.analysis import LATENT, OURS, Hlm
+from mhirt_cli.regressions.analysis import LATENT, OURS, VARIANCES, Hlm
 from mhirt_cli.report.export import export_table
 from mhirt_cli.report.figures.canvas import Picture, colour, panels
 from mhirt_cli.report.files import export_figure
@@ -29,7 +29,7 @@ def section(hlm: Hlm) -> Section:
     rows = []
     for term in terms:
         own = hlm.table.xs(term, level=1)
-        style = style_for(np.nan_to_num(own["se"].min()))
+        style = ".3f" if term in VARIANCES else style_for(own["se"].min())
         pairs = (
             (figure(x, style), figure(se, style)) for x, se in own[["estimate", "se"]].to_numpy()
         )
@@ -37,9 +37,11 @@ def section(hlm: Hlm) -> Section:
     notes = [
         f"Each outcome is {hlm.trait} with a total variance of 1. Effects are per unit of "
         "the covariate. The latent model has posterior means and SDs. The others are REML fits, "
-        "pooled over plausible values by Rubin's rules. Raw scores are standardised within booklet.",
+        "pooled by Rubin's rules. Raw scores are standardised within booklet.",
         "Measurement error counts as variance within clusters in raw scores, which shrinks their "
-        "effects, ICC and R2. R2 is Snijders and Bosker's. Results are unweighted.",
+        "effects, ICC and R2. Results are unweighted.",
+        "R2 is Snijders and Bosker's. The latent model's comes from its one fit, and is never "
+        "negative; the others' come from the gap between two fits, which is noisy for clusters.",
         *hlm.notes,
     ]
     header = ["", *(text for name in outcomes for text in (name, "SD" if name == LATENT else "SE"))]

@@ -1,12 +1,10 @@
 """Random-intercept regressions by REML, and their pooling over plausible values."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
-from statsmodels.regression.mixed_linear_model import MixedLM
-from statsmodels.tools.sm_exceptions import ConvergenceWarning
+from scipy import optimize, stats
+from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
 
 from mhirt_cli.arrays import Floats, Ints
 
@@ -21,13 +19,24 @@ class Regression:
 
 
 def regress(outcome: Floats, covariates: Floats, cluster: Ints) -> Regression:
+    """statsmodels' own optimisers stop short on ordinary data, or call a variance of 0 the
+    maximum. Its profile likelihood has only the ICC left in it, where a bounded search is sure."""
     design = np.column_stack([np.ones(len(outcome)), covariates])
-    model = MixedLM(outcome, design, cluster)
-    with warnings.catch_warnings():
-        # It warns of every variance under 0.01.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        result = model.fit(reml=True)
-    return Regression(result.fe_params, result.bse_fe, result.scale, result.cov_re.item())
+    model, size = MixedLM(outcome, design, cluster), design.shape[1]
+    model.reml, model.cov_pen, model.fe_pen = True, None, None
+
+    def parameters(icc: float, effects: Floats) -> MixedLMParams:
+        return MixedLMParams.from_components(effects, cov_re=np.array([[icc / (1 - icc)]]))
+
+    icc = optimize.minimize_scalar(
+        lambda icc: -model.loglike(parameters(icc, np.zeros(size))), bounds=(1e-7, 1 - 1e-7)
+    ).x
+    ratio, none = np.array([[icc / (1 - icc)]]), np.zeros(0)
+    effects = model.get_fe_params(ratio, none)[0]
+    within = model.get_scale(effects, ratio, none)
+    curvature = -model.hessian(parameters(icc, effects))[0][:size, :size]
+    errors = np.sqrt(np.linalg.inv(curvature).diagonal())
+    return Regression(effects, errors, within, within * ratio.item())
 
 
 def pooled(estimates: Floats, errors: Floats, df: Floats) -> tuple[Floats, Floats, Floats]:

@@ -191,9 +191,11 @@ def _items(run: Run) -> Section | None:
         )
         for row in items.to_dict("records")
     ]
-    notes = ["Posterior means, with SDs in brackets. Steps count from the lowest score."]
+    notes = ["Posterior means, with SDs in brackets."]
+    notes += ["Numbered columns count from the lowest score."] * any(" " in c for c in columns)
     notes += ["MISFIT allows for the number of items; each p is the item's own."] * checked
-    header = ["item", "trait", "model", "responses", *columns, *["fit p", "", "in its"] * checked]
+    header = ["item", "trait", "model", "responses", *columns]
+    header += ["fit p", "", "mainly in"] * checked
     return Section("Items", header, rows, notes, text_columns=3)
 
 

@@ -30,8 +30,8 @@ _MISFITS = {
         "If those pairs share a stimulus or wording, try `testlet`, or merge each into one item.",
     ),
     "odds_ratio_spread": (
-        "The items of a trait seem to measure more than one thing ({}).",
-        "Split that trait by the blocks in the figure of odds ratios, and compare the two models.",
+        "The items of {} share more than one trait explains.",
+        "If the figure of odds ratios shows blocks, split the trait by them, and compare.",
     ),
 }
 

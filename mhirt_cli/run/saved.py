@@ -104,7 +104,7 @@ class Run:
 
     def draws(self, name: str) -> Floats:
         """Of one parameter, as chains by draws."""
-        family, labels = self.parameters.loc[name, ["family", "labels"]]
+        family, labels = self.parameters["family"][name], self.parameters["labels"][name]
         values = self._of_parameters[family]
         return (
             values.sel({f"{family}_of": ",".join(labels)}) if len(labels) else values

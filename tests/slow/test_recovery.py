@@ -2,15 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.fitting import COARSE
+from tests.fitting import COARSE, traits_of
 from tests.simulation import simulate
 
 pytestmark = pytest.mark.slow
-
-
-def traits_under_one(names):
-    traits = {name: {"items": f"{name.upper()}*"} for name in names}
-    return traits | {"overall": {"governs": list(names)}}
 
 
 def test_mhirt_c_in_booklets_recovers_the_truth_and_beats_hirt(fit_of):
@@ -18,7 +13,7 @@ def test_mhirt_c_in_booklets_recovers_the_truth_and_beats_hirt(fit_of):
     design = {"items": 12, "answered": 8, "clusters": 50, "size": 12, "variance": 0.6, "slope": 1.4}
     made = simulate("2pl", 1, loadings, effects=effects, spread=1.5, **design)
     school = {"id": "school", "covariates": ["private"]}
-    spec = {"traits": traits_under_one("abc"), "covariates": ["ses"], "sampling": COARSE}
+    spec = {"traits": traits_of("abc", parent=True), "covariates": ["ses"], "sampling": COARSE}
     spec["traits"]["overall"]["anchor"] = "a"
     fit = fit_of(made.table, clusters={"school": school}, **spec)
 
@@ -48,7 +43,7 @@ def test_reproduced_correlation_rejects_only_a_wrong_structure(fit_of, two_facto
     within = 0.25 + 0.5 * pairs + 0.25 * np.eye(4) if two_factors else None
     design = {"items": 6, "clusters": 40, "variance": 0.8, "slope": 2.2, "spread": 1}
     table = simulate("1pl", 1, dict.fromkeys("abcd", 0.75), within=within, **design).table
-    spec = {"traits": traits_under_one("abcd"), "clusters": {"school": {"id": "school"}}}
+    spec = {"traits": traits_of("abcd", parent=True), "clusters": {"school": {"id": "school"}}}
     sampling = {"chains": 2, "burn_in": 150, "iterations": 400}
     (p,) = fit_of(table, item_model="1pl", sampling=sampling, **spec).p("reproduced_correlation")
     assert p < 0.025 if two_factors else 0.025 < p < 0.975

@@ -80,7 +80,7 @@ def odds_ratio_map(run: Run) -> Picture | None:
     for row, name in enumerate(items["item"] if count <= _MOST_NAMED else ()):
         panel.text(-count / 100, count - row - 0.5, shortened(name, 18), ha="right")
     caption = (
-        "Each pair's log odds ratio less its replicates' mean, in their SDs. Columns follow the "
+        "Each pair's log odds ratio against its replicates, as a z score. Columns follow the "
         "order of the rows, and each trait has an outline. A red cell is a dependent pair; red "
         "blocks on blue are further dimensions. Grey pairs share too few persons."
     )

@@ -122,7 +122,7 @@ def _left(oval: Ellipse) -> Span:
 
 
 def _arrow(canvas: Canvas, start: Span, end: Span, **style: Any) -> None:
-    style = {"arrowstyle": "-|>", "mutation_scale": 9, "color": INK, "lw": 0.7} | style
+    style = {"arrowstyle": "-|>", "mutation_scale": 9, "color": INK, "lw": 0.7, **style}
     canvas.axes.add_artist(FancyArrowPatch(start, end, shrinkA=0, shrinkB=0, **style))
 
 

@@ -44,7 +44,7 @@ def item_curves(run: Run) -> Iterator[Picture]:
     points = observed.reindex(columns=["score", "theta", "proportion"]).to_numpy(float)
     for trait, items in _by_trait(run).items():
         for page in batched((item for item in items if item.name in shown), _ON_A_PAGE):
-            grid = panels(len(page), _COLUMNS, 0.8, (0.12, 0.3))
+            grid = panels(len(page), _COLUMNS, 0.8, (0.18, 0.3))
             for k, (item, panel) in enumerate(zip(page, grid, strict=True)):
                 ticks = "x" * (k + _COLUMNS >= len(page)) + "y" * (k % _COLUMNS == 0)
                 ends, misfit = (item.theta[0], item.theta[-1]), item.name in misfits
@@ -60,7 +60,8 @@ def _draw_curves(panel: Panel, item: _Item, points: Floats) -> None:
     first = int(len(item.codes) == 2)
     for score in range(first, len(item.codes)):
         panel.line(item.theta, item.probabilities[score], colour(score - first))
-        panel.points(*points[points[:, 0] == score, 1:].T, colour(score - first))
+        theta, shares = points[points[:, 0] == score, 1:].T
+        panel.points(theta, shares, colour(score - first))
 
 
 def information(run: Run) -> Picture:
