@@ -26,7 +26,7 @@ def on_disk(path: Path) -> tuple[Path, str]:
 
 def named_files(spec: Spec) -> dict[str, Path]:
     """All that the spec has data in, by their paths from it."""
-    paths = [*spec.data.file, spec.data.item_table]
+    paths = [*spec.data.file, spec.data.item_table, spec.fixed.file if spec.fixed else None]
     paths += [path for level in spec.clusters.values() for path in level.file or ()]
     found = (on_disk(path)[0] for path in paths if path)
     return {os.path.relpath(path, spec.folder): path for path in found}

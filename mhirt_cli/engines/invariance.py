@@ -5,20 +5,26 @@ A location b, a distance t, a slope a and an intercept c would become
     b.w = origin + unit * b     t.w = unit * t     a.w = a / unit     c.w = c -+ a.w * origin
 
 Templates declare these roles, but a formula may have been edited, so each is checked on numbers.
+
+With fixed items, the items read trait_mean + trait_sd * theta1. Those two then follow as an
+intercept and a slope, and every item stays where it is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Ints, Values
+from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.bugs.distributions import DISCRETE
 from mhirt_cli.bugs.graph import downstream
 from mhirt_cli.bugs.syntax import Draw, Statements, definitions, relations
+from mhirt_cli.model.anchoring.names import MEAN, SD, over_fixed_rows
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.facts import Role
 from mhirt_cli.model.guess import Guess
 from mhirt_cli.model.quantities import Quantity
+from mhirt_cli.model.quantities import trait_of_rows as trait_of_rows
 from mhirt_cli.model.starts import make_start
 
 WORKING_SLOPE_PRIORS = {
@@ -26,6 +32,7 @@ WORKING_SLOPE_PRIORS = {
     "dgamma": "dgamma({0}, ({1}) * {unit})",
 }
 _CHECKED_POINTS = 3
+_LINK_ROLES: dict[str, Role] = {MEAN: "intercept", SD: "scale"}
 
 
 @dataclass(frozen=True)
@@ -41,15 +48,12 @@ class Move:
     def applied(self, values: Values, origin: Floats, unit: Floats) -> Values:
         working = values | {"theta1": origin + unit * values["theta1"]}
         for name, quantity in sorted(self.quantities.items(), key=lambda q: q[0] in self.slopes):
-            trait, value = trait_of_rows(quantity, len(values[name])), values[name].T
+            trait = trait_of_rows(quantity, len(values[name]))
             if scale := self.slopes.get(name):
                 slope = working[scale.variable][slice(len(trait)) if scale.block else trait]
-                value = value - self.sign * slope.T * origin[trait]
-            elif quantity.role == "scale":
-                value = value / unit[trait]
+                working[name] = (values[name].T - self.sign * slope.T * origin[trait]).T
             else:
-                value = value * unit[trait] + origin[trait] * (quantity.role == "location")
-            working[name] = value.T
+                working[name] = quantity.moved(values[name], origin[trait], unit[trait])
         return working
 
 
@@ -59,8 +63,14 @@ def find_move(
     """The widest that leaves the probabilities alone: origin and unit, the origin, or none."""
     if _has_switch(model):
         return None
-    own = {q.random: q for q in model.quantities if q.random and _movable(q, priors.get(q.random))}
-    slopes = {n: s for n, q in own.items() if q.role == "intercept" and (s := _slope_of(model, q))}
+    if model.anchors:
+        link = {q.variable: q for q in model.quantities if q.variable in _LINK_ROLES}
+        own = movable([replace(q, role=_LINK_ROLES[name]) for name, q in link.items()], priors)
+        slopes = {MEAN: link[SD]} if MEAN in own and SD in link else {}
+    else:
+        own = movable(model.quantities, priors)
+        intercepts = {name: q for name, q in own.items() if q.role == "intercept"}
+        slopes = {name: s for name, q in intercepts.items() if (s := _slope_of(model, q))}
     rng = np.random.default_rng(0)
     points = [make_start(model, guess, rng) for _ in range(_CHECKED_POINTS)]
     for rescales, sign in product([True, False][not rescale :], [1, -1][: 1 + bool(slopes)]):
@@ -73,18 +83,17 @@ def find_move(
 
 
 def priors_of(statements: Statements) -> dict[str, list[Draw]]:
-    """For each variable that is random in every cell."""
+    """For each variable that is random in every cell that a table does not fix."""
     priors = {}
     for name, found in definitions(statements).items():
-        if len(draws := [r for r, _ in found if isinstance(r, Draw)]) == len(found):
+        free = [relation for relation, loops in found if not over_fixed_rows(loops)]
+        if free and len(draws := [r for r in free if isinstance(r, Draw)]) == len(free):
             priors[name] = draws
     return priors
 
 
-def trait_of_rows(quantity: Quantity, rows: int) -> Ints:
-    if quantity.block:
-        return np.array([item.trait for item in quantity.block.items])[:rows]
-    return np.arange(rows)
+def movable(quantities: list[Quantity], priors: dict[str, list[Draw]]) -> dict[str, Quantity]:
+    return {q.random: q for q in quantities if q.random and _movable(q, priors.get(q.random))}
 
 
 def _leaves_alone(model: Model, move: Move, point: Values, rng: np.random.Generator) -> bool:

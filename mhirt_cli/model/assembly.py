@@ -27,6 +27,7 @@ from mhirt_cli.bugs.syntax import (
     rename,
 )
 from mhirt_cli.errors import InputError, listing
+from mhirt_cli.model.anchoring.names import LABELS
 from mhirt_cli.model.blocks import BLOCK_DATA, OWN, Block
 from mhirt_cli.model.facts import COLUMN_KINDS, Fact, read_facts
 from mhirt_cli.model.pairs import find_pairs
@@ -100,7 +101,7 @@ def _place(block: Block, source: Source, link: Statements, spec: Spec, taken: se
     _require_item_model(statements, source)
     heading = tuple(c for c in statements[0].comments if not c.startswith("#:"))
     statements = _without_facts((replace(statements[0], comments=()), *statements[1:]))
-    _require_free_labels(statements)
+    _require_free_labels(statements, [*_STRUCTURE_LABELS, *(LABELS.values() if spec.fixed else ())])
     labels = prior_labels(statements, [], ["y"], spec.priors.of_items)
     if spec.priors.paper:
         statements = with_paper_priors(statements, facts)
@@ -127,9 +128,9 @@ def _names(
     return names | {name: name + block.suffix for name in bound if block.suffix}
 
 
-def _require_free_labels(statements: Statements) -> None:
+def _require_free_labels(statements: Statements, reserved: list[str]) -> None:
     for pair in find_pairs(statements, [], ["y"]):
-        if pair.reported in _STRUCTURE_LABELS:
+        if pair.reported in reserved:
             problem = f"the tables use the name {pair.reported} for the structure. Rename it"
             raise InputError(about(definitions(statements)[pair.random][0][0], problem))
 

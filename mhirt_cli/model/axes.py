@@ -52,6 +52,11 @@ class Axes:
             axes["K" + block.suffix] = Axis("category")
         return cls(axes, scales)
 
+    def with_lists(self, sizes: Mapping[str, str]) -> "Axes":
+        """Lists of some rows, each with the size that counts all of them."""
+        lists = {name: self.by_size[size] for name, size in sizes.items()}
+        return Axes({**self.by_size, **lists}, self.scales)
+
     def of_variable(
         self, found: list[tuple[Relation, Loops]], shape: tuple[int, ...]
     ) -> tuple[Axis, ...]:

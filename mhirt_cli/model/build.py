@@ -1,7 +1,7 @@
 """A spec and its data as one BUGS model. All that is known of the model is read from its text,
 so templates, overrides and a file edited by hand are treated alike."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from mhirt_cli.bugs.syntax import Draw, Statements, definitions, names_used
 from mhirt_cli.data.classical import Moments, moments
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.errors import InputError
+from mhirt_cli.model.anchoring.names import ANCHORED, LABELS, LINK
 from mhirt_cli.model.axes import Axes
 from mhirt_cli.model.columns import Column, read_columns
 from mhirt_cli.model.edits import Edits, require_same_shapes
@@ -56,6 +57,14 @@ class Model(Form):
         """Whether the model has this variable of the built-in structure."""
         return variable in self.structure.variables and variable in self.program.shapes
 
+    def has_link(self, variable: str) -> bool:
+        """Whether it has this one of the variables that fixed items bring."""
+        return bool(self.anchors) and variable in LINK and variable in self.program.shapes
+
+    def reported_as(self, variable: str) -> str:
+        """A variable of the structure, or its twin on the scale of the fixed items."""
+        return ANCHORED.get(variable, variable) if self.anchors else variable
+
     def expected_traits(self, values: Values) -> Floats:
         """Each person's traits as the built-in structure predicts them."""
         if "expected" not in self.structure.variables:
@@ -69,7 +78,7 @@ def build_model(form: Form) -> Model:
     scales = form.trait_categories
     responses = Responses.of([block.items for block in blocks], dataset)
     columns = read_columns(facts, spec.data, dataset, blocks, responses)
-    orientation = orient(spec, dataset.traits, blocks, signed, responses)
+    orientation = orient(spec, dataset.traits, blocks, signed, responses, form.anchors)
     clusters = dataset.clusters if structure.random_intercepts else None
     scores = orientation.values[responses.item, responses.score]
     summary = moments(responses, scores, clusters.of_person if clusters else None)
@@ -84,12 +93,19 @@ def build_model(form: Form) -> Model:
         data |= block.data(responses, first)
     for column in columns:
         data |= column.data
+    if form.anchors:
+        data |= form.anchors.data(statements, data)
     outcomes = [block.outcome for block in blocks]
     evaluator = Evaluator(text.source, used_by(statements, data), outcomes, responses)
     _require_data_left_alone(evaluator, columns)
 
     axes = Axes.of(dataset, blocks, columns, list(text.trait_lists), scales)
+    if form.anchors:
+        axes = axes.with_lists(form.anchors.sizes)
+        facts = [fact for fact in facts if fact.name not in form.anchors.settled]
     own = find_quantities(statements, facts, evaluator.program, axes, blocks, structure.variables)
+    if form.anchors:
+        own = [replace(q, label=LABELS.get(q.variable, q.label)) for q in own]
     edits = Edits.of(statements, structure, text.name)
     if edits.places:
         require_same_shapes(statements, evaluator.program, structure.program(anchor))

@@ -11,6 +11,7 @@ from mhirt_cli.bugs.syntax import Draw, Statements, definitions, names_in, relat
 from mhirt_cli.data.dataset import Dataset
 from mhirt_cli.data.items import Item
 from mhirt_cli.errors import InputError
+from mhirt_cli.model.anchoring.anchors import Anchors
 from mhirt_cli.model.blocks import (
     Block,
     block_of,
@@ -42,6 +43,10 @@ class Form:
     @property
     def dataset(self) -> Dataset:
         return self.structure.dataset
+
+    @property
+    def anchors(self) -> Anchors | None:
+        return self.text.anchors
 
     @cached_property
     def items(self) -> list[Item]:

@@ -4,6 +4,7 @@ It places the starting values and tunes the sampler. A poor guess costs time, ne
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -12,6 +13,7 @@ from mhirt_cli.arrays import Floats, Ints, Values, group_means, group_sums
 from mhirt_cli.bugs.distributions import Law, inside
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.errors import InputError
+from mhirt_cli.model.anchoring.frame import Frame
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.locating import invalid_probabilities
 from mhirt_cli.model.quantities import Quantity
@@ -49,11 +51,12 @@ def make_guess(model: Model) -> Guess:
     if model.structure.random_intercepts:
         between = _positive_definite(model.moments.between, 0.02)
     shares = _observed_logits(model.responses)
-    values = _settled(model, _first_values(model, shares))
+    frame = Frame.first(model)
+    values = _settled(model, frame.placed(_first_values(model, shares)))
     complete = not (model.evaluator.obstacle or model.program.blocked() & {*model.program.observed})
     if complete:
-        values = _match_item_moments(model, values, shares, np.sqrt(1 + between.diagonal()))
-    persons = _person_modes(model, values, within + between) if complete else _raw_scores(model)
+        values, frame = _match_item_moments(frame, values, shares, np.sqrt(1 + between.diagonal()))
+    persons = _person_modes(frame, values, within + between) if complete else _raw_scores(model)
     return Guess(values, complete, loadings, within, between, *persons)
 
 
@@ -124,25 +127,38 @@ def _contrasts(model: Model, quantity: Quantity, shape: tuple[int, ...]) -> Floa
     return (np.ones(shape).T * highest[: shape[0]]).T
 
 
-def _match_item_moments(model: Model, values: Values, observed: Floats, total_sd: Floats) -> Values:
+def _match_item_moments(
+    frame: Frame, values: Values, observed: Floats, total_sd: Floats
+) -> tuple[Values, Frame]:
     """Move locations and slopes until each item's category shares, and its covariance with the
     trait, are near those in the data. This asks the template only for probabilities."""
-    responses, rng = model.responses, np.random.default_rng(0)
+    model, responses, rng = frame.model, frame.model.responses, np.random.default_rng(0)
     scores = np.arange(responses.categories_of_item.max())
     wanted = np.maximum(model.moments.item_covariance, 0.02)
     movable = [(q, q.random) for q in model.quantities if q.random and _matched(model, q)]
-    for _ in range(12):
-        standard = rng.standard_normal(responses.shape)
-        table = model.evaluator.probabilities(values | {"theta1": standard * total_sd})
+
+    def gaps(values: Values, standard: Floats, frame: Frame) -> tuple[Floats, Floats]:
+        """How much steeper each item should be, in logs, and each boundary harder, in logits."""
+        table = model.evaluator.probabilities(values | frame.traits(standard * total_sd))
         if problem := invalid_probabilities(model, table, START_ADVICE):
             raise InputError(problem)
         table = table[:, : len(scores)]
         expected = table @ scores
         expected -= responses.item_means(expected)[responses.item]
         covariance = responses.item_means(expected * standard.take(responses.cell))
-        steeper = np.clip(np.log(wanted / np.maximum(covariance, 0.02)), -0.5, 0.5)
+        steeper = np.log(wanted / np.maximum(covariance, 0.02))
+        return steeper, observed - _cumulative_logits(responses, table)
+
+    def misfit(standardised: Values, standard: Floats, frame: Frame) -> Floats:
+        steeper, harder = gaps(_settled(model, frame.placed(standardised)), standard, frame)
+        return np.nan_to_num(np.column_stack([steeper * ~model.orientation.signed, harder]))
+
+    for _ in range(12):
+        standard = rng.standard_normal(responses.shape)
+        steeper, harder = gaps(values, standard, frame)
         # Short steps, so that ordered ones cannot cross.
-        harder = 0.4 * (observed - _cumulative_logits(responses, table))
+        steeper, harder = np.clip(steeper, -0.5, 0.5), 0.4 * harder
+        values = frame.standardised(values)
         for quantity, name in movable:
             if quantity.role == "scale":
                 factor = np.exp(_per_row(model, steeper, quantity))
@@ -150,8 +166,9 @@ def _match_item_moments(model: Model, values: Values, observed: Floats, total_sd
             else:
                 moved = values[name] + _per_cell(model, harder, quantity)
                 values[name] = inside(moved, *_LOCATION_RANGE)
-        values = _settled(model, values)
-    return values
+        frame = frame.improved(partial(misfit, values, standard))
+        values = _settled(model, frame.placed(values))
+    return values, frame
 
 
 def _observed_logits(responses: Responses) -> Floats:
@@ -200,22 +217,23 @@ def _raw_scores(model: Model) -> tuple[Floats, Floats, Floats]:
 
 
 def _person_modes(
-    model: Model, values: Values, covariance: Floats
+    frame: Frame, values: Values, covariance: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Newton steps on finite differences of the log-likelihood."""
-    responses, step = model.responses, 0.1
+    model, (origin, unit) = frame.model, frame.in_theta1(values)
+    responses, step = model.responses, 0.1 * unit
 
     def log_likelihood(theta: Floats) -> Floats:
         each = model.evaluator.log_likelihood(values | {"theta1": theta})
         return responses.totals(np.fmax(each, -50))
 
     precision = np.linalg.inv(covariance)
-    theta = np.zeros(responses.shape)
+    theta = np.zeros(responses.shape) + origin
     for _ in range(8):
         below, here, above = (log_likelihood(theta + shift) for shift in (-step, 0, step))
         gradient = (above - below) / (2 * step)
         information = np.maximum((2 * here - above - below) / step**2, 0)
         curvature = precision + information[:, :, None] * np.eye(len(precision))
         move = np.linalg.solve(curvature, (gradient - theta @ precision)[..., None])[..., 0]
-        theta += move / np.maximum(np.abs(move).max(axis=1, keepdims=True), 1)
+        theta += move / np.maximum(np.abs(move / unit).max(axis=1, keepdims=True), 1)
     return theta, gradient, information

@@ -14,6 +14,7 @@ from mhirt_cli.bugs.syntax import (
     Variable,
     definitions,
 )
+from mhirt_cli.model.anchoring.names import over_fixed_rows
 from mhirt_cli.model.blocks import Block, split_name
 
 
@@ -32,7 +33,10 @@ class Pair:
 
 def find_pairs(statements: Statements, blocks: list[Block], skip: Container[str]) -> list[Pair]:
     """One for each random variable, in the order of the text."""
-    defined = {n: [r for r, _ in found] for n, found in definitions(statements).items()}
+    defined = {
+        name: [relation for relation, loops in found if not over_fixed_rows(loops)]
+        for name, found in definitions(statements).items()
+    }
     random = [n for n, found in defined.items() if any(isinstance(r, Draw) for r in found)]
     computed = {n: found for n, found in defined.items() if n not in random and n not in skip}
     sorted_as = {}

@@ -2,12 +2,13 @@
 scale."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints, Values, group_means
+from mhirt_cli.model.anchoring.names import LABELS, SD, WATCHED
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.quantities import labelled_cells
 
@@ -40,6 +41,8 @@ class Slot:
     derived: bool = False
     unit: float = 1
     """The variable is the parameter times this."""
+    in_sds_of: tuple[int, ...] = ()
+    """The traits by whose anchored SDs the variable is also divided."""
 
     @property
     def name(self) -> str:
@@ -47,6 +50,8 @@ class Slot:
 
     def read(self, traces: Values) -> Parameter:
         draws = np.moveaxis(traces[self.variable], (0, 1), (-2, -1))[self.cell] / self.unit
+        for trait in self.in_sds_of:
+            draws = draws * traces[SD][..., trait]
         return Parameter(self.family, self.labels, draws, self.kind, self.derived)
 
 
@@ -67,14 +72,27 @@ def reported_parameters(model: Model, traces: Values) -> list[Parameter]:
 def _of_quantities(model: Model) -> Iterator[Slot]:
     families = list(dict.fromkeys(quantity.label for quantity in model.quantities))
     for quantity in sorted(model.quantities, key=lambda q: families.index(q.label)):
-        if not quantity.latent:
+        if not (quantity.latent or model.has_link(quantity.variable)):
             kind, derived = "item" if quantity.level == "item" else "shared", not quantity.random
             for cell, labels in labelled_cells(quantity, model.program, model.axes).items():
-                yield Slot(quantity.label, labels, quantity.variable, cell, kind, derived)
+                if not (model.anchors and model.anchors.fixes(quantity.variable, cell)):
+                    yield Slot(quantity.label, labels, quantity.variable, cell, kind, derived)
+
+
+def _of_link(model: Model) -> Iterator[Slot]:
+    traits = model.dataset.traits
+    for variable, label in LABELS.items():
+        if model.has_link(variable) and variable in model.program.unknowns:
+            for v, trait in enumerate(traits):
+                yield Slot(label, (trait,), variable, (v,), "structure")
+    for n in range(model.program.shapes[WATCHED][0]) if model.has_link(WATCHED) else ():
+        yield Slot("score", (model.dataset.ids[n], traits[0]), WATCHED, (n,), "structure", True)
 
 
 def _of_structure(model: Model) -> Iterator[Slot]:
     dataset, traits = model.dataset, list(enumerate(model.dataset.traits))
+    anchored = bool(model.anchors)
+    yield from _of_link(model)
     if model.structure.parent and model.has("loading"):
         for v, trait in traits:
             yield Slot("loading", (trait, model.structure.parent), "loading", (v,), "structure")
@@ -84,11 +102,12 @@ def _of_structure(model: Model) -> Iterator[Slot]:
     for level, design in dataset.designs.items():
         if model.has(variable := f"effect_{level}"):
             for (k, covariate), (v, trait) in product(enumerate(design.names), traits):
-                unit = design.units[k]
-                yield Slot("effect", (trait, covariate), variable, (k, v), "structure", unit=unit)
+                slot = Slot("effect", (trait, covariate), variable, (k, v), "structure")
+                yield replace(slot, unit=design.units[k], in_sds_of=(v,) * anchored)
     if dataset.clusters and model.has("Sigma"):
         for (v, first), (w, second) in combinations_with_replacement(traits, 2):
-            yield Slot("cov", (dataset.clusters.name, first, second), "Sigma", (v, w), "structure")
+            labels = (dataset.clusters.name, first, second)
+            yield Slot("cov", labels, "Sigma", (v, w), "structure", in_sds_of=(v, w) * anchored)
 
 
 def _derived(model: Model, traces: Values) -> list[Parameter]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.bugs.program import Program
 from mhirt_cli.bugs.syntax import Statements, definitions
 from mhirt_cli.errors import InputError, suggestion
@@ -41,6 +42,20 @@ class Quantity:
     @property
     def block(self) -> Block | None:
         return self.axes[0].block if self.axes else None
+
+    def moved(self, value: Floats, origin: Floats, unit: Floats) -> Floats:
+        """As its role has it follow a trait that becomes origin + unit * trait, row by row."""
+        if self.role == "scale":
+            return (value.T / unit).T
+        if self.role in ("location", "distance"):
+            return (value.T * unit + origin * (self.role == "location")).T
+        return value
+
+
+def trait_of_rows(quantity: Quantity, rows: int) -> Ints:
+    if quantity.block:
+        return np.array([item.trait for item in quantity.block.items])[:rows]
+    return np.arange(rows)
 
 
 def find_quantities(

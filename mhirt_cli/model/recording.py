@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mhirt_cli.model.anchoring.names import MEAN, SD, WATCHED
 from mhirt_cli.model.build import Model
 
 _PARAMETERS = ("loading", "cor", "effect_W", "effect_Z", "Sigma")
@@ -25,9 +26,14 @@ class Recording:
             pairs = ((q.variable, q.random) for q in model.quantities if q.level in levels)
             return list(dict.fromkeys(name for pair in pairs for name in pair if name))
 
-        persons = [*filter(model.has, _OF_PERSONS), *own("person", "response")]
-        clusters = [*filter(model.has, ["u"]), *own("cluster")]
+        def built_in(*names: str) -> list[str]:
+            present = list(filter(model.has, names))
+            return list(dict.fromkeys([*present, *map(model.reported_as, present)]))
+
+        persons = [*built_in(*_OF_PERSONS), *own("person", "response")]
+        clusters = [*built_in("u"), *own("cluster")]
         reported = [*(q.variable for q in model.quantities), *filter(model.has, _PARAMETERS)]
+        reported += filter(model.has_link, (MEAN, SD, WATCHED))
         names = dict.fromkeys([*reported, *model.program.unknowns])
         return cls(
             traced=[name for name in names if name not in persons + clusters],

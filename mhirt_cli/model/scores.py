@@ -38,7 +38,7 @@ def cluster_scores(model: Model) -> list[Score]:
 
 def _by_trait(model: Model, variable: str) -> list[Score]:
     traits = enumerate(model.dataset.traits) if model.has(variable) else ()
-    return [Score(trait, variable, (slice(None), v)) for v, trait in traits]
+    return [Score(trait, model.reported_as(variable), (slice(None), v)) for v, trait in traits]
 
 
 def _own(model: Model, level: str) -> Iterator[Score]:

@@ -7,6 +7,7 @@ from mhirt_cli.bugs.distributions import DISCRETE, Law, draw_multivariate_normal
 from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import Draw
 from mhirt_cli.errors import InputError
+from mhirt_cli.model.anchoring.names import MEAN, SD
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import START_ADVICE, Guess
 from mhirt_cli.model.locating import describe_response, response_relation
@@ -48,6 +49,8 @@ def _around_guess(
         # One shift for all rows as well as one each, to disperse the slow directions too.
         shift = rng.normal(0, _SPREAD / 2) + rng.normal(0, _SPREAD, shapes[name][:1])
         noise[name] = (np.ones(shapes[name]).T * shift * boldness).T
+    if model.has_link(MEAN) and MEAN in noise:
+        noise[MEAN] *= model.program.evaluate(guess.values, [SD])[SD]
 
     def choose(name: str, cells: Ints, law: Law) -> Floats:
         if model.has(name) and name in structure and structure[name].shape == shapes[name]:

@@ -12,6 +12,10 @@ from mhirt_cli.bugs.printer import show_statements
 from mhirt_cli.bugs.source import Source
 from mhirt_cli.bugs.syntax import Statements, definitions, meaning, names_used, only, relations
 from mhirt_cli.errors import InputError, suggestion
+from mhirt_cli.model.anchoring.anchors import Anchors
+from mhirt_cli.model.anchoring.names import LABELS, LINK
+from mhirt_cli.model.anchoring.part import anchored
+from mhirt_cli.model.anchoring.rewriting import require_same_anchoring
 from mhirt_cli.model.assembly import assemble
 from mhirt_cli.model.blocks import Block
 from mhirt_cli.model.edits import PRIOR_VARIABLES
@@ -31,6 +35,7 @@ class ModelText:
     """What to call each block's."""
     own_files: list[OwnFile]
     unused_files: list[str]
+    anchors: Anchors | None
     by_hand: bool = False
 
     @property
@@ -43,7 +48,9 @@ def model_text(structure: Structure, blocks: list[Block]) -> ModelText:
     spec = structure.spec
     templates = Templates(spec.templates)
     taken = names_used(structure.statements) | structure.data(0).keys() | {"deviance"}
+    taken |= LINK if spec.fixed else set()
     items = assemble(blocks, spec, templates, taken)
+    items, anchors = anchored(items, structure, blocks, templates)
     shown = show_sections(items.sections)
     source = structure.render("model", templates, items=shown)
     templates.require_all_placed()
@@ -54,9 +61,11 @@ def model_text(structure: Structure, blocks: list[Block]) -> ModelText:
         own = read_own(spec.model, "model.bug", "model")
         source = Source.of_file(own.text, str(own.path))
         edited = parse(source)
-        _require_same_priors(edited, statements, structure, blocks)
+        _require_same_priors(edited, statements, structure, blocks, items.labels)
+        if anchors:
+            require_same_anchoring(edited, statements, blocks, str(own.path))
         names = [_item_model_name(b, edited, statements, structure, own.path) for b in blocks]
-        return ModelText(source, items.data, str(own.path), names, [own], [], by_hand=True)
+        return ModelText(source, items.data, str(own.path), names, [own], [], anchors, by_hand=True)
 
     # An overriding structure may have parameters of its own.
     priors = {k: prior for k, prior in spec.priors.of_items.items() if k not in items.labels}
@@ -66,7 +75,8 @@ def model_text(structure: Structure, blocks: list[Block]) -> ModelText:
         body = show_statements(with_priors(statements, priors, labels))
         source = Source.of_marked(f"model {{\n{indent(body, '  ')}\n}}\n")
     names, own_files = [block.model for block in blocks], [*templates.own.values()]
-    return ModelText(source, items.data, "the model", names, own_files, templates.unused(source))
+    unused = templates.unused(source)
+    return ModelText(source, items.data, "the model", names, own_files, unused, anchors)
 
 
 def show_sections(sections: list[Statements]) -> str:
@@ -77,7 +87,10 @@ def _labels(
     statements: Statements, structure: Structure, blocks: list[Block], named: Container[str]
 ) -> dict[str, str]:
     skip = structure.variables | {block.outcome for block in blocks}
-    return prior_labels(statements, blocks, skip, named)
+    labels = prior_labels(statements, blocks, skip, named)
+    return labels | {
+        n: label for n, label in LABELS.items() if n in labels and structure.spec.fixed
+    }
 
 
 def _item_model_name(
@@ -104,11 +117,14 @@ def _require_same_priors(
     rendered: Statements,
     structure: Structure,
     blocks: list[Block],
+    of_items: set[str],
 ) -> None:
     """An edited file is fitted as it stands, so the spec must not ask for something else."""
     priors, usual = structure.spec.priors, _labels(rendered, structure, blocks, ())
     labels = _labels(edited, structure, blocks, ()) | usual
-    _require_known(list(priors.of_items), [*labels.values(), *map(_plain, labels.values())])
+    _require_known(
+        list(priors.of_items), [*labels.values(), *map(_plain, labels.values()), *of_items]
+    )
     ours, theirs = definitions(rendered), definitions(edited)
     keys = priors.model_fields_set | priors.of_items.keys()
     for key in sorted(keys | ({*PRIOR_VARIABLES, *usual.values()} if priors.paper else set())):

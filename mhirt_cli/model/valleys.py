@@ -17,6 +17,9 @@ _TRAIT_VARIANCE = 1.3
 def find_valleys(model: Model, values: Values) -> Floats:
     """Persons by traits: the point midway between the two values, or NaN if there is no valley."""
     responses = model.responses
+    if model.anchors:
+        # Posterior means have the anchored traits too, which would hide those of the grid.
+        values = {name: own for name, own in values.items() if name != model.reported_as("theta1")}
     heights = np.empty((len(_GRID), *responses.shape))
     for k, theta in enumerate(_GRID):
         each = model.evaluator.log_likelihood(values | {"theta1": np.full(responses.shape, theta)})

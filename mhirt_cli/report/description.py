@@ -4,6 +4,7 @@ from collections import Counter
 
 from mhirt_cli.errors import listing
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.fixed import description
 from mhirt_cli.model.form import Form
 from mhirt_cli.model.text import ModelText
 from mhirt_cli.spec.schema import Sampling
@@ -46,7 +47,7 @@ def summary(form: Form) -> list[str]:
         lines.append(f"Covariates: {', '.join(dataset.covariate_names)}.")
     if clusters and not structure.random_intercepts:
         lines.append("The clusters have no random effects: this is a single-level fit.")
-    return lines + _own_files(form.text)
+    return lines + description(form) + _own_files(form.text)
 
 
 def plan(sampling: Sampling) -> str:

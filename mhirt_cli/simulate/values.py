@@ -1,5 +1,6 @@
 """Generating values: from the spec where it gives them, and from the priors elsewhere."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from mhirt_cli.bugs.distributions import Law
 from mhirt_cli.bugs.graph import downstream, upstream
 from mhirt_cli.bugs.syntax import BugsError
 from mhirt_cli.errors import InputError, listing, suggestion
+from mhirt_cli.model.anchoring.names import SD
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.parameters import Slot, slots
 from mhirt_cli.simulate.design import sample
@@ -34,7 +36,7 @@ def draw_truth(
 ) -> Truth:
     """The `wanted` variables, and all that they depend on."""
     program, free = model.program, [slot for slot in slots(model) if not slot.derived]
-    numbers = _numbers(free, stated, rng)
+    numbers = _standardised(model, free, _numbers(free, stated, rng))
     fixed: Values = {}
     for slot, number in numbers.items():
         blank = np.full(program.shapes[slot.variable], np.nan)
@@ -66,6 +68,25 @@ def draw_truth(
     left = (slot for slot in free if slot not in numbers and slot.name not in bypassed)
     drawn, adjusted = (list(dict.fromkeys(s.family for s in some)) for some in (left, missed))
     return Truth(values, drawn, adjusted, bypassed)
+
+
+def _standardised(model: Model, free: list[Slot], numbers: dict[Slot, float]) -> dict[Slot, float]:
+    """With fixed items, effects and covariances are stated on their scale."""
+    if not model.anchors:
+        return numbers
+    if unset := [s.name for s in free if model.has_link(s.variable) and s not in numbers]:
+        raise InputError(
+            f"simulate.values: say where the persons lie on the fixed items' scale, by giving "
+            f"{listing(unset)}, as in `mean: 0` and `sd: 1`."
+        )
+    of_trait = {slot.cell[0]: number for slot, number in numbers.items() if slot.variable == SD}
+    if min(of_trait.values(), default=1) <= 0:
+        raise InputError("simulate.values: `sd` must be positive.")
+    usual = model.anchors.settings.sd or 1
+    return {
+        slot: number / math.prod(of_trait.get(v, usual) for v in slot.in_sds_of)
+        for slot, number in numbers.items()
+    }
 
 
 def _bypassed(model: Model, free: list[Slot], numbers: dict[Slot, float]) -> set[str]:

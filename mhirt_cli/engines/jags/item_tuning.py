@@ -17,7 +17,9 @@ from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.printer import show
 from mhirt_cli.bugs.source import Source
 from mhirt_cli.bugs.syntax import (
+    Assignment,
     Draw,
+    Number,
     Relation,
     Statement,
     Statements,
@@ -28,14 +30,15 @@ from mhirt_cli.bugs.syntax import (
 from mhirt_cli.engines.invariance import (
     WORKING_SLOPE_PRIORS,
     find_move,
+    movable,
     priors_of,
-    trait_of_rows,
 )
 from mhirt_cli.engines.jags.ridges import ridge
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import Guess
 from mhirt_cli.model.priors import support
-from mhirt_cli.model.quantities import Quantity
+from mhirt_cli.model.quantities import Quantity, trait_of_rows
+from mhirt_cli.model.starts import as_inits
 
 
 class ItemTuning:
@@ -46,7 +49,9 @@ class ItemTuning:
         self._defined, self._draws = set(definitions(statements)), priors_of(statements)
         self._move = find_move(model, guess, self._draws, rescale)
         self._moved = self._move.quantities if self._move else {}
-        self._places = {n: q for n, q in self._moved.items() if q.role in ("location", "distance")}
+        # Beside fixed items the free ones keep their scale, but still mix better as intercepts.
+        tuned = movable(model.quantities, self._draws) if model.anchors else self._moved
+        self._places = {n: q for n, q in tuned.items() if q.role in ("location", "distance")}
         self._dependants = downstream(parents(statements), self._places)
         self._pivots = {name: self._pivot(name) for name in self._places}
         self._shears = {name: self._shear(name) for name in self._places}
@@ -70,10 +75,14 @@ class ItemTuning:
 
         def rewritten(relation: Relation) -> Iterator[Statement]:
             name, relation = relation.target.name, replace(relation, comments=())
-            if isinstance(relation, Draw) and name in self._moved:
+            if isinstance(relation, Draw) and name in self._moved | self._places:
                 text = self._working_prior(relation)
                 yield from parse(Source(text, (relation.place,) * (text.count("\n") + 1)))
                 return
+            if name in self._places:
+                # A fixed row, which keeps the intercepts as many as their starting values.
+                unused = replace(relation.target, name=f"{name}.intercept")
+                yield Assignment(unused, Number(0), place=relation.place)
             if name in working or name in outcomes:
                 yield rename(relation, working)
             if name not in outcomes:
@@ -95,14 +104,15 @@ class ItemTuning:
         for name, pivot in self._pivots.items():
             others = self._model.program.evaluate(start, self._shears[name])
             traded = sum((shear.T * others[other]).T for other, shear in self._shears[name].items())
-            result[f"{name}.intercept"] = (start[name] - pivot) * self._slopes(name, start) - traded
+            intercept = (start[name] - pivot) * self._slopes(name, start) - traded
+            result[f"{name}.intercept"] = as_inits(self._model, {name: intercept})[name]
         return result
 
     def _working_prior(self, draw: Draw) -> str:
         name, row = draw.target.name, show(draw.target.indices[0])
-        quantity = self._moved[name]
+        quantity, moves = (self._moved | self._places)[name], name in self._moved
         trait = f"trait{quantity.block.suffix}[{row}]" if quantity.block else row
-        unit = f"unit.s[{trait}]"
+        unit = f"unit.s[{trait}]" if moves else "1"
         true, working, intercept, pivot = (
             show(replace(draw.target, name=name + suffix))
             for suffix in ("", ".w", ".intercept", ".pivot")
@@ -124,7 +134,7 @@ class ItemTuning:
         slope = "1"
         if scale := self._scale_of(quantity):
             slope = f"{self._working(scale.variable)}[{row if scale.block else trait}]"
-        origin = f"origin.s[{trait}]" if quantity.role == "location" else "0"
+        origin = f"origin.s[{trait}]" if moves and quantity.role == "location" else "0"
         cell = ", ".join(map(show, draw.target.indices))
         terms = (f"{name}.per.{x}[{cell}] * {self._working(x)}[{row}]" for x in self._shears[name])
         traded = " + ".join(terms) or "0"
@@ -134,10 +144,11 @@ class ItemTuning:
 
         mean, precision = arguments
         bounds = f"T({as_intercept(show(draw.lower))}, {as_intercept(show(draw.upper))})"
+        back = f"{true} <- ({working} - {origin}) / {unit}" if moves else ""
         return f"""
             {intercept} ~ dnorm({as_intercept(mean)}, ({precision}) / ({slope} * {unit})^2) {bounds}
-            {working} <- {pivot} + ({intercept} + {traded}) / {slope}
-            {true} <- ({working} - {origin}) / {unit}
+            {working if moves else true} <- {pivot} + ({intercept} + {traded}) / {slope}
+            {back}
         """
 
     def _scale_of(self, place: Quantity) -> Quantity | None:

@@ -1,0 +1,1 @@
+"""Item parameters fixed from a table, and the scale that they give the traits."""
