@@ -43,6 +43,8 @@ def example(name):
     spec = yaml.safe_load((CONFIGS / f"{name}.yaml").read_text())
     files = spec["data"].keys() & {"file", "item_table"}
     spec["data"] |= {key: CONFIGS / spec["data"][key] for key in files}
+    if "fixed" in spec:
+        spec["fixed"]["file"] = CONFIGS / spec["fixed"]["file"]
     return spec | {"files": {path.name: path.read_text() for path in CONFIGS.glob("*.j2")}}
 
 

@@ -39,6 +39,10 @@ EXPECTED = {
     "mlirt_m2": (MLIRT | SHARES | {"effect": 4}, "effect[number,mean(ses)]"),
     "simulate_maths": (MHIRT | {"effect": 9, "icc_unconditional": 4, "r2": 4}, "r2[maths]"),
     "simulate_climate": (MHIRT | {"slope": 12, "difficulty": 0, "step": 36}, "step[B04,1]"),
+    "anchored": (
+        SCHOOLS | SHARES | {"mean": 1, "sd": 1, "effect": 1, "slope": 4, "difficulty": 4},
+        "mean[number]",
+    ),
     "4pl": (LONG | {"guessing": 16, "ceiling": 16}, "ceiling[Q16]"),
     "lltm": (LLTM, "weight[format=open]"),
     "lltm_residual": (LLTM | {"residual_sd": 1}, "residual_sd"),

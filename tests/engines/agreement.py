@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from arviz_stats.base import array_stats
 
+from mhirt_cli.bugs.syntax import Draw
 from mhirt_cli.engines.driver import empty_latent_record
 from mhirt_cli.engines.jags.console import JagsConsole
 from mhirt_cli.engines.jags.tuning import Tuning, plain_job
@@ -123,7 +124,6 @@ def _rows(model, sample):
     for name, values in sorted(sample.items()):
         # Sorted steps stand in for their raw values, whose order is arbitrary.
         values = np.sort(values, axis=1) if f"sort({name}" in model.evaluator.text else values
-        rows.append(
-            values.reshape(-1, values.shape[-1])[model.program.defined_cells(name).ravel()][:12]
-        )
+        random = model.program.defined_cells(name, Draw).ravel()
+        rows.append(values.reshape(-1, values.shape[-1])[random][:12])
     return np.vstack(rows)
