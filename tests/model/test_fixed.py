@@ -51,9 +51,11 @@ def test_the_constant(model_of, convention, right):
 
 
 def test_timss_steps_are_taken_from_the_difficulty(model_of):
-    table = "item,a,b,c,d1,d2\nA1,1.1,0.3,0.25,,\nA2,0.5,0.4,,0.6,-0.6\nA3,0.9,0,0,,\n"
+    table = (
+        "item,a,b,c,d1,d2\nA1,1.1,0.3,0.25,,\nA2,0.5,0.4,,0.6,\N{MINUS SIGN}0.6\nA3,0.9,0.7,0,,\n"
+    )
     columns = {"slope": "a", "difficulty": "b", "guessing": "c", "step": ["d1", "d2"]}
-    rules = [{"items": "A1", "model": "3pl"}, {"items": "A2", "model": "gpcm"}, {"model": "2pl"}]
+    rules = [{"items": "A1", "model": "3pl"}, {"model": "gpcm"}]
     model = model_of(
         MIXED, item_model=rules, **anchored(table, convention="timss", columns=columns)
     )
@@ -63,7 +65,7 @@ def test_timss_steps_are_taken_from_the_difficulty(model_of):
     assert fixed_values(model) == {
         "A1": pytest.approx({"slope": 1.87, "difficulty": 0.3, "guessing": 0.25}),
         "A2": pytest.approx({"slope": 0.85, "step1": -0.2, "step2": 1.0}),
-        "A3": pytest.approx({"slope": 1.53, "difficulty": 0}),
+        "A3": pytest.approx({"slope": 1.53, "step1": 0.7}),
     }
     assert "TIMSS' convention" in description(model)[0]
 
@@ -191,6 +193,7 @@ CENTRED = built_in_text("2pl").replace(
         ("2pl", "item,slope,difficulty,guessing\nA1,1,0,0\nA2,1,0,0.2", {}, "3, column 'guessing'"),
         ("gpcm", "item,slope,difficulty,step1,step2\nA1,1,0,1,2", {}, "set `convention: timss`"),
         ("gpcm", STEPS + "A1,1,1,-1", {"convention": "timss"}, "but it has none"),
+        ("gpcm", TWO_PL, {"convention": "timss"}, "last of 1 value.*takes 2"),
         ("rsm", "item,difficulty,threshold1\nA1,0,1", {"convention": "timss"}, "has no rule"),
         ("gpcm", STEPS + "A1,1,0,", {}, "'step1' holds '0', the last of 1 value.*takes 2"),
         ("gpcm", "item,slope,step1,step2,step3\nA1,1,0,1,2", {}, "last of 3 value.*takes 2"),

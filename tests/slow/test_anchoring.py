@@ -83,8 +83,8 @@ def test_a_shifted_group_is_recovered_on_the_anchors_scale(fit_of, engine, mean,
     assert ((found["mean"] - pd.Series(truth)).abs() < 4 * found["sd"]).all(), found
     # Narrow enough to tell the anchored scale from the standardised one.
     assert (found.loc[["mean[a]", "sd[a]"], "sd"] < [0.12 * sd, 0.06 * sd]).all()
-    # Without the moves of origin and unit, the mean's is a tenth of this.
-    assert found.loc["mean[a]", "ess_bulk"] > 300
+    # Without the moves of origin and unit, the mean's is about 300.
+    assert found.loc["mean[a]", "ess_bulk"] > 450
     assert found["ess_bulk"].min() > 100
     scores = pd.read_csv(fit.folder / "scores.csv")
     z = (scores["a"] - mean - sd * sample.theta[:, 0]) / scores["a_sd"]

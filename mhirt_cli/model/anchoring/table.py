@@ -149,7 +149,8 @@ def _entries(table: Table, column: str, rows: Iterable[int]) -> list[Entry | Non
         cited = f"{table.where(column, row)} holds {cell}"
         if cell.blank or cell.user_missing:
             entries.append(None)
-        elif (number := as_number(cell.text)) is None:
+        # A table copied from a report has typeset minus signs.
+        elif (number := as_number(cell.text.replace("\N{MINUS SIGN}", "-"))) is None:
             raise InputError(f"{cited}, which is not a number. A free parameter is left blank.")
         else:
             entries.append(Entry(number, cited))

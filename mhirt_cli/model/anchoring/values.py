@@ -46,8 +46,12 @@ def _has_role(label: str) -> bool:
 
 
 def _steps_from_deviations(item: Item, row: Row, parameters: dict[str, Fixable]) -> Row:
+    steps = [label for label, p in parameters.items() if p.stepped and p.role == "location"]
+    if _CENTRE in row.keys() - parameters.keys():
+        # A one-point item is listed without deviations.
+        row = {label: [replace(row[_CENTRE][0], value=0)] for label in steps} | row
     for label in [label for label, p in parameters.items() if p.stepped and label in row]:
-        if parameters[label].role != "location" or _CENTRE in parameters:
+        if label not in steps or _CENTRE in parameters:
             raise InputError(
                 f"{row[label][0].cited}, but `convention: timss` has no rule for the {label} of "
                 f"{item.model}. Convert the values yourself."
@@ -57,8 +61,8 @@ def _steps_from_deviations(item: Item, row: Row, parameters: dict[str, Fixable])
                 f"{row[label][0].cited}, which `convention: timss` takes from the item's "
                 f"{_CENTRE}, but it has none. For steps as they stand, set `convention: 1.7`."
             )
-        steps = [replace(d, value=row[_CENTRE][0].value - d.value) for d in row[label]]
-        row = {name: own for name, own in row.items() if name != _CENTRE} | {label: steps}
+        taken = [replace(d, value=row[_CENTRE][0].value - d.value) for d in row[label]]
+        row = {name: own for name, own in row.items() if name != _CENTRE} | {label: taken}
     return row
 
 
