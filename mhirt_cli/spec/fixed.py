@@ -6,10 +6,9 @@ from pydantic import BeforeValidator, Field, PositiveFloat
 
 from mhirt_cli.spec.fields import File, Section, Selection, Text, Texts
 
+_Names = Literal["plain", "1.7", "timss"]
 # An editor reads 1.7 as a number.
-_Convention = Annotated[
-    Literal["plain", "1.7", "timss"], BeforeValidator(str, Literal["plain", "timss"] | float | str)
-]
+_Convention = Annotated[_Names, BeforeValidator(str, _Names | float)]
 
 
 class Fixed(Section):
