@@ -35,7 +35,9 @@ def test_a_person_variable_beside_built_in_items_gets_every_result(fit_of):
     scores = pd.read_csv(fit.folder / "scores.csv")
     assert list(scores) == ["pupil", "a", "a_sd", "lapse", "lapse_sd"]
     assert list(fit.record["reliability"]) == ["a", "lapse"]
-    assert [check["statistic"] for check in fit.record["ppmc"]] == ["group_mean_sd", "chi_square"]
+    assert [check["statistic"] for check in fit.record["ppmc"]] == [
+        *("group_mean_sd", "chi_square", "item_fit", "odds_ratio_max", "odds_ratio_spread")
+    ]
     assert "lapse_median" in fit.stdout
     assert arviz.from_netcdf(fit.folder / "posterior.nc")["posterior"]["lapse_sd"].shape == (2, 20)
 

@@ -67,8 +67,11 @@ EXPECTED = {
     ),
 }
 
+# A test of the docs runs the one that has variants.
+SINGLE_MODELS = [path for path in sorted(CONFIGS.glob("*.yaml")) if path.stem != "model_choice"]
 
-@pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)
+
+@pytest.mark.parametrize("path", SINGLE_MODELS, ids=lambda path: path.stem)
 def test_example(fit_of, path):
     fit = fit_of(**example(path.stem) | {"sampling": BRIEF})
     counts, name = EXPECTED[path.stem]

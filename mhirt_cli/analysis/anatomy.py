@@ -86,6 +86,4 @@ def _kinds(model: Model, name: str) -> list[str]:
 
 
 def _column_data(model: Model, level: str) -> list[str]:
-    """Without the counts of groups, and the units of predictors."""
-    columns = [column for column in model.columns if column.level == level]
-    return [n for c in columns for n in c.data if n not in (f"N_{c.label}", f"unit_{c.label}")]
+    return [name for column in model.columns if column.level == level for name in column.variables]

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from mhirt_cli.analysis.grid import Grid, Kinds, require_one_trait_each
 from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced, group_sums
+from mhirt_cli.model.anchoring.names import MEAN, SD
 from mhirt_cli.model.build import Model
 from mhirt_cli.run.draws import Draws
 from mhirt_cli.run.fitted import Fitted
@@ -60,10 +61,7 @@ def item_curves(model: Model, draws: Draws, fitted: Fitted) -> Curves:
 
 def _scale(model: Model, draw: Values) -> tuple[Floats | float, Floats | float]:
     """The origin and the unit that fixed items give the traits."""
-    if not model.structure.spec.fixed:
-        return 0, 1
-    values = model.evaluator.data | model.program.evaluate(draw, ["trait_mean", "trait_sd"])
-    return values["trait_mean"], values["trait_sd"]
+    return (draw[MEAN], draw[SD]) if model.anchors else (0, 1)
 
 
 def _traits(model: Model, draw: Values) -> Floats:

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.fixed import fixed_values
 from mhirt_cli.model.quantities import labelled_cells
 from mhirt_cli.run.draws import Draws
 
 
 def item_table(model: Model, draws: Draws) -> pd.DataFrame:
-    """Posterior means. What the items of a trait share is repeated in each of their rows."""
+    """Posterior means, or fixed values. What the items of a trait share is repeated in each of their rows."""
     traits, program = model.dataset.traits, model.program
     rows: list[dict[str, object]] = [
         {"item": item.name, "trait": traits[item.trait], "model": name}
@@ -17,7 +18,7 @@ def item_table(model: Model, draws: Draws) -> pd.DataFrame:
         for item in block.items
     ]
     for quantity in (q for q in model.quantities if q.level in ("item", "trait")):
-        if quantity.axes[0].kind != quantity.level or quantity.label.startswith("trait_"):
+        if quantity.axes[0].kind != quantity.level or model.has_link(quantity.variable):
             continue
         means = draws.traces[quantity.variable].mean(axis=(0, 1))
         readers = [b for b in model.blocks if quantity.variable in program.needs([b.outcome], [])]
@@ -29,4 +30,6 @@ def item_table(model: Model, draws: Draws) -> pd.DataFrame:
                 for number, item in enumerate(block.items, block.first_item):
                     if item.trait == cell[0]:
                         rows[number][column] = means[cell]
+    fixed = fixed_values(model)
+    rows = [row | fixed.get(name, {}) for row, name in zip(rows, model.item_names, strict=True)]
     return pd.DataFrame(rows).assign(responses=np.bincount(model.responses.item))

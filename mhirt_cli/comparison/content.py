@@ -138,6 +138,7 @@ def _effects(comparison: Comparison) -> Section:
         clear = "excludes 0" if row["q2.5"] * row["q97.5"] > 0 else "includes 0"
         rows.append([row["model"], row["name"], clear, *figures])
     note = "Judge a covariate by its interval. Cluster effects hide a cluster's from the criteria."
+    note += " Each model's effects are on its own scale."
     return Section(
         "Covariates", ["model", "effect", "", "mean", "SD", "2.5%", "97.5%"], rows, [note], 3
     )

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from mhirt_cli.arrays import Bools, Floats, Ints, group_means, group_sums
-from mhirt_cli.data.dataset import Dataset
 from mhirt_cli.data.items import Item
 from mhirt_cli.data.layout import Layout
 
@@ -26,11 +25,7 @@ class Responses:
     """Persons by first-order traits."""
 
     @classmethod
-    def of(cls, groups: list[list[Item]], dataset: Dataset) -> "Responses":
-        return cls.gathered(groups, dataset.layout, len(dataset.traits))
-
-    @classmethod
-    def gathered(cls, groups: list[list[Item]], layout: Layout, trait_count: int) -> "Responses":
+    def of(cls, groups: list[list[Item]], layout: Layout, trait_count: int) -> "Responses":
         """Group by group, and person by person within each group."""
         items: list[Item] = []
         parts = []

@@ -76,7 +76,7 @@ def build_model(form: Form) -> Model:
     structure, blocks, text, statements = form.structure, form.blocks, form.text, form.statements
     spec, dataset, facts, signed = structure.spec, form.dataset, form.facts, form.signed
     scales = form.trait_categories
-    responses = Responses.of([block.items for block in blocks], dataset)
+    responses = Responses.of([block.items for block in blocks], dataset.layout, len(dataset.traits))
     columns = read_columns(facts, spec.data, dataset, blocks, responses)
     orientation = orient(spec, dataset.traits, blocks, signed, responses, form.anchors)
     clusters = dataset.clusters if structure.random_intercepts else None

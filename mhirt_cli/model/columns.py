@@ -32,6 +32,11 @@ class Column:
     levels: list[str] = field(default_factory=list)
     """The groups or the predictors, which N_LABEL counts."""
 
+    @property
+    def variables(self) -> list[str]:
+        """Those of its data that have a row for each item, person or response."""
+        return [name for name in self.data if name not in (f"N_{self.label}", f"unit_{self.label}")]
+
 
 def read_columns(
     facts: list[Fact], data: Data, dataset: Dataset, blocks: list[Block], responses: Responses

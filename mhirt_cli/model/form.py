@@ -63,7 +63,8 @@ class Form:
     @cached_property
     def findings(self) -> Findings:
         unordered = {item.name for block in self.signed for item in block.items}
-        return screen(self.structure.spec, self.dataset, self.items, unordered)
+        fixed = self.anchors.of_items() if self.anchors else {}
+        return screen(self.structure.spec, self.dataset, self.items, unordered, fixed)
 
 
 def make_form(spec: Spec, dataset: Dataset) -> Form:

@@ -50,7 +50,7 @@ def read_answers(run: Run, data: Data, layout: Layout) -> tuple[Responses, list[
         Item(source, 0, "", range(item.ends[0], item.ends[1] + 1), item.reverse)
         for source, item in zip(sources, given, strict=True)
     ]
-    found = Responses.gathered([[item] for item in items], layout, usual.shape[1])
+    found = Responses.of([[item] for item in items], layout, usual.shape[1])
     number = np.flatnonzero([item.name in present for item in known])[found.item]
     of_items = {name: getattr(usual, name) for name in ("trait_of_item", "categories_of_item")}
     return replace(found, item=number, **of_items), [i.name for i in known if i.name not in present]

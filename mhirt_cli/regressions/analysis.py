@@ -8,6 +8,7 @@ import pandas as pd
 
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.errors import InputError, listing, suggestion
+from mhirt_cli.model.anchoring.names import SD
 from mhirt_cli.regressions.outcomes import file_values, our_values, raw_scores
 from mhirt_cli.regressions.regression import explained, pooled, regress
 from mhirt_cli.report.verdicts import low_icc_warning
@@ -168,7 +169,7 @@ def _latent(run: Run, trait: str, design: _Design) -> pd.DataFrame:
             return np.ones_like(icc)
         if f"sd[{name}]" in run.estimates.index:
             return run.draws(f"sd[{name}]")
-        return np.full_like(icc, run.fitted.value("trait_sd")[traits.index(name)])
+        return np.full_like(icc, run.fitted.draws[SD][0, traits.index(name)])
 
     weights = {trait: np.ones_like(icc)}
     if trait not in traits:

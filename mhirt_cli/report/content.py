@@ -178,7 +178,8 @@ def _items(run: Run) -> Section | None:
         own, column = cells.setdefault(row["labels"][0], {}), row["family"]
         if len(row["labels"]) > 1:
             column += f" {1 + sum(name.startswith(f'{column} ') for name in own)}"
-        own[column] = f"{row['mean']:.2f} ({row['sd']:.2f})"
+        style = style_for(10 * row["sd"], 2)
+        own[column] = f"{row['mean']:{style}} ({row['sd']:{style}})"
     columns = list(dict.fromkeys(column for own in cells.values() for column in own))
     checked = "fit_p" in (items := run.items)
     rows = [
@@ -192,6 +193,7 @@ def _items(run: Run) -> Section | None:
         for row in items.to_dict("records")
     ]
     notes = ["Posterior means, with SDs in brackets."]
+    notes += ["items.csv has the fixed values."] * run.structure["fixed_items"]
     notes += ["Numbered columns count from the lowest score."] * any(" " in c for c in columns)
     notes += ["MISFIT allows for the number of items; each p is the item's own."] * checked
     header = ["item", "trait", "model", "responses", *columns]

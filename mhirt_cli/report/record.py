@@ -88,7 +88,7 @@ def _scores(results: Results) -> dict[str, object]:
 
 
 def _structure(model: Model) -> dict[str, object]:
-    structure, dataset = model.structure, model.dataset
+    structure, dataset, fixed = model.structure, model.dataset, model.structure.spec.fixed
     return {
         "traits": dataset.traits,
         "parent": structure.parent,
@@ -96,6 +96,7 @@ def _structure(model: Model) -> dict[str, object]:
         "id": list(dataset.layout.everyone),
         "clusters": dataset.clusters and dataset.clusters.name,
         "random_intercepts": structure.random_intercepts,
-        "fixed_items": bool(structure.spec.fixed),
+        "fixed_items": bool(fixed),
+        "fixed_distribution": bool(fixed and {"mean", "sd"} & fixed.model_fields_set),
         "edited": bool(model.edits.of_traits),
     }

@@ -85,6 +85,12 @@ def fit_verdict(run: Run) -> Verdict:
         failed.setdefault(check["statistic"], []).extend(_culprits(run, check))
     if not failed:
         return Verdict("good", "No misfit found.", f"All {len(checks)} predictive checks pass.")
+    if run.structure["fixed_distribution"] and "chi_square" in failed:
+        detail = (
+            "The checks draw persons from the mean and SD under `fixed`. If that is only a wide "
+            "prior, they do not apply."
+        )
+        return Verdict("doubtful", "The persons do not have the fixed distribution.", detail)
     count = sum(check["misfit"] for check in checks)
     return Verdict(
         "bad",

@@ -142,10 +142,6 @@ class Fitted:
             draw | {"theta1": theta}, shares, lambda n, at, law: law.quantiles(shares[n].take(at))
         )
 
-    def value(self, name: str) -> Floats:
-        """Of a variable that is the same at every draw."""
-        return self.data[name]
-
     def within(self, draw: Values) -> Floats:
         """The traits' covariance around their expected values."""
         if "loading" in draw:

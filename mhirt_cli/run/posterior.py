@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from mhirt_cli.model.anchoring.names import MEAN, SD
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.parameters import Parameter
 from mhirt_cli.run.draws import Draws
@@ -28,9 +29,16 @@ def posterior_tree(
     labels = {"person": dataset.ids, "trait": dataset.traits}
     if dataset.clusters:
         labels["cluster"] = dataset.clusters.labels
+    kept = dict(draws.thinned)
+    if model.anchors:
+        mean, sd = (draws.traces[name][:, draws.thinned_at, None] for name in (MEAN, SD))
+        kept["theta1"] = (mean + sd * kept["theta1"]).astype(kept["theta1"].dtype)
     latent = xr.Dataset(
         {
-            name: (("chain", "draw", *axes), draws.thinned[name])
+            name: (
+                ("chain", "draw", *axes),
+                kept[name if name == "theta1" else model.reported_as(name)],
+            )
             for name, axes in _LATENT_AXES.items()
             if model.has(name)
         },

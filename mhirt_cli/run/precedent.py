@@ -120,15 +120,12 @@ def _covariate(reading: Reading, others: list[Reading]) -> KnownCovariate:
 
 
 def _column(model: Model, column: Column) -> KnownColumn:
-    variables = [
-        name for name in column.data if name not in (f"N_{column.label}", f"unit_{column.label}")
-    ]
     return KnownColumn(
         label=column.label,
         level=column.level,
-        variables=variables,
+        variables=column.variables,
         sources=column.sources,
-        has_blanks=any(column.data[name].max() > len(column.levels) for name in variables),
+        has_blanks=any(column.data[name].max() > len(column.levels) for name in column.variables),
         predictors=f"unit_{column.label}" in column.data,
         groups=column.levels,
         in_item_table=not all(map(model.dataset.layout.table.has, column.sources)),

@@ -44,8 +44,15 @@ class Findings:
         return [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
 
 
-def screen(spec: Spec, dataset: Dataset, items: list[Item], unordered: Collection[str]) -> Findings:
-    """Raw scores say nothing about the items named in `unordered`."""
+def screen(
+    spec: Spec,
+    dataset: Dataset,
+    items: list[Item],
+    unordered: Collection[str],
+    fixed: Collection[str],
+) -> Findings:
+    """Raw scores say nothing about the items named in `unordered`. Those in `fixed` need not
+    have all their categories used."""
     of_items, of_traits, warnings = [], [], _silent(dataset) + _idle_keys(dataset)
     flagged: dict[str, list[str]] = {flag: [] for flag in _WARNINGS}
     layout, clusters = dataset.layout, dataset.clusters
@@ -57,6 +64,8 @@ def screen(spec: Spec, dataset: Dataset, items: list[Item], unordered: Collectio
         aligned = plain if scale.signs.min() > 0 else scale.rest_correlations(scale.signs)
         for item, (correlation, _), judged in zip(own, plain, aligned, strict=True):
             flags = dict(_flags(item, *judged, ordered))
+            for flag in ("constant", "unused") if item.name in fixed else ():
+                flags.pop(flag, None)
             for flag, detail in flags.items():
                 flagged[flag].append(detail)
             of_items.append(_item_row(item, trait, correlation if ordered else np.nan, flags))

@@ -127,7 +127,7 @@ def test_an_edited_structure_runs_as_written_without_formulas_that_assume_ours(f
     assert list(fit.record["unavailable"]) == ["icc", "reproduced_correlation"]
     assert f"edited.bug, line {line} changes" in fit.record["unavailable"]["icc"]
     assert not fit.estimates.index.str.startswith("icc").any()
-    assert {check["statistic"] for check in fit.record["ppmc"]} == {"group_mean_sd", "chi_square"}
+    assert fit.p("group_mean_sd") and fit.p("chi_square") and not fit.p("reproduced_correlation")
     assert fit.record["dic"]["pd"] > 0
 
 

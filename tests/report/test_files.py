@@ -66,6 +66,7 @@ def test_a_latex_row():
     assert r"{[}a{]}\_1 \& 5\% & $-$0.25 \\" in latex_table(Section("T", ["", "x"], rows))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the PATH")
 def test_latex_sets_every_table(run, tmp_path):
     tables = "\n".join(path.read_text() for path in run.path.glob("tables/*.tex"))

@@ -99,7 +99,7 @@ def test_a_whole_fit_converges_agrees_with_its_draws_and_repeats(write_spec, tmp
     assert (first.status, first.record["engine"]["name"]) == (0, "native")
     for name in ("estimates.csv", "scores.csv", "report.md"):
         assert (first.folder / name).read_text() == (again.folder / name).read_text()
-    assert all(0.025 < check["p"] < 0.975 or check["saturated"] for check in first.record["ppmc"])
+    assert first.record["ppmc"] and not any(check["misfit"] for check in first.record["ppmc"])
     assert (first.folder / "jags/inits4.R").exists()
 
 
