@@ -25,11 +25,35 @@ def blocks(page):
         yield found[1], found[2], names[-1] if names else None
 
 
-def test_a_model_of_your_own(tmp_path):
+def shell(script, folder):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    return subprocess.check_output(["sh", "-ec", script], cwd=folder, env=env, text=True)
+
+
+def test_choosing_a_model(tmp_path):
+    found = list(blocks("model-choice.md"))
+    _, items, levels, _ = (shell(text, tmp_path) for language, text, _ in found if language == "sh")
+    assert found[1][1] in (tmp_path / "model_choice.yaml").read_text()
+    assert "LOO cannot tell it from 2P-HIRT," in items
+    assert levels.startswith("2P-MHIRT predicts best.")
+    page = (ROOT / "docs/model-choice.md").read_text()
+    for row in pd.read_csv(tmp_path / "choice/comparison.csv").to_dict("records"):
+        printed = re.search(rf"\| {row['model']} \|(.*)\|", page)[1].replace(",", "").split("|")
+        for kind, text in zip(("dic", "loo"), printed[2:4], strict=True):
+            assert row[kind] == pytest.approx(float(text), abs=4 * 2**0.5 * row[f"{kind}_mcse"])
+
+
+def test_the_python_page(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    mhirt("init", "--example", "quickstart")
+    exec(next(blocks("python.md"))[1])
+    assert capsys.readouterr().out.startswith("True mean")
+
+
+def test_a_model_of_your_own(tmp_path):
     for language, text, name in blocks("custom-models.md"):
         if language == "sh":
-            subprocess.run(["sh", "-ec", text], cwd=tmp_path, env=env, check=True)
+            shell(text, tmp_path)
         elif language == "yaml":
             (tmp_path / name).write_text(text)
         elif language == "diff":
@@ -47,7 +71,7 @@ def test_a_model_of_your_own(tmp_path):
     for run, dic in dics.items():
         printed = re.search(rf"\| `{run}` \|.*\| ([\d,.]+) \|", page)[1].replace(",", "")
         # Another platform may draw other numbers: four Monte Carlo errors of a difference.
-        assert dic["dic"] == pytest.approx(float(printed), abs=4 * 2**0.5 * 2 * dic["dbar_mcse"])
+        assert dic["dic"] == pytest.approx(float(printed), abs=4 * 2**0.5 * dic["dic_mcse"])
     assert dics["mine"]["dic"] < dics["2pl"]["dic"]
 
 

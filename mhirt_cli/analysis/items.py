@@ -10,7 +10,7 @@ from mhirt_cli.run.draws import Draws
 
 
 def item_table(model: Model, draws: Draws) -> pd.DataFrame:
-    """Posterior means, or fixed values. What the items of a trait share is repeated in each of their rows."""
+    """Posterior means, or fixed values. What a trait's items share is in each one's row."""
     traits, program = model.dataset.traits, model.program
     rows: list[dict[str, object]] = [
         {"item": item.name, "trait": traits[item.trait], "model": name}

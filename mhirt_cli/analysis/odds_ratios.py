@@ -52,19 +52,20 @@ class OddsRatios:
         logs, errors = np.stack(self._logs, axis=1)
         # Each in its own error first, or tables with an empty cell would jump furthest.
         z = standardised((logs - logs.mean(axis=0)) / errors)
-        worst, flagged = worst_of("odds_ratio_max", "worst pair", np.abs(z))
-        checks, trait_of = [worst], self._responses.trait_of_item
+        checks, trait_of = [], self._responses.trait_of_item
         for v, trait in enumerate(traits):
             own = (trait_of[self.first] == v) & (trait_of[self.second] == v)
             if own.sum() > (trait_of == v).sum():
-                residuals = without_item_effects(z[:, own], self.first[own], self.second[own])
-                rms = np.sqrt((residuals**2).mean(axis=1))
+                rest = without_item_effects(z[:, own], self.first[own], self.second[own])
+                z[:, own] = standardised(rest)
+                rms = np.sqrt((z[:, own] ** 2).mean(axis=1))
                 checks.append(Check("odds_ratio_spread", trait, rms[:1], rms[1:], one_sided=True))
+        worst, flagged = worst_of("odds_ratio_max", "worst pair", np.abs(z))
         names, usual = np.array(items, dtype=object), logs[1:].mean(axis=0)
         table = {"item": names[self.first], "other": names[self.second], "persons": self._persons}
         table |= {"odds_ratio": np.exp(logs[0]), "replicated": np.exp(usual)}
         table |= {"z": z[0], "p": (logs[1:] >= logs[0]).mean(axis=0)}
-        return checks, pd.DataFrame(table).assign(misfit=flagged)
+        return [worst, *checks], pd.DataFrame(table).assign(misfit=flagged)
 
     def _bits(self, by_response: Bools) -> Bits:
         flags = np.zeros(self._shape, dtype=bool)
@@ -82,7 +83,7 @@ class OddsRatios:
 
 def without_item_effects(by_pair: Floats, first: Ints, second: Ints) -> Floats:
     """Each row less its least-squares fit by one term for each item of a pair. A slope raises all
-    its item's odds ratios alike, and was fitted to them, so that part is no test."""
+    its item's odds ratios alike: that part is the concern of item fit, and would hide a pair."""
     _, item = np.unique(np.append(first, second), return_inverse=True)
     design = sparse.csr_array((np.ones(len(item)), (np.tile(np.arange(len(first)), 2), item)))
     effects = linalg.pinvh((design.T @ design).toarray()) @ (design.T @ by_pair.T)

@@ -28,7 +28,7 @@ class Sampler:
         self._known = fitted.draws["u"].shape[1] if "u" in fitted.draws else 0
         self._cluster = evaluator.data["cluster"].astype(np.intp) - 1 - self._known
         """Counted from the first new one."""
-        self._u = np.zeros((max(self._cluster.max() + 1, 0) if self._known else 0, traits))
+        self._u = np.zeros((max(int(self._cluster.max()) + 1, 0) if self._known else 0, traits))
         self._normals = np.zeros((persons, fitted.own_count))
         self._draw = next(fitted.joint(1))
         centre = expected_traits(evaluator, self._given())
@@ -129,6 +129,6 @@ class Sampler:
         )
         if (loadings := self._draw.get("loading")) is not None:
             weights = self._prior @ loadings
-            spread = np.sqrt(max(1 - weights @ loadings, 0))
+            spread = np.sqrt(np.maximum(1 - weights @ loadings, 0))
             values["theta2"] = self._rng.normal((self._theta - self._expected) @ weights, spread)
         return values | {"expected": self._expected}

@@ -11,7 +11,8 @@ from tests.fitting import BRIEF, native_run, traits_of
 from tests.report.conftest import HOSTILE
 from tests.simulation import simulate
 
-FLAGS = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+FLAGS = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+FLAGS += " disable-component-update disable-sync"
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,7 @@ WIDTH = 7.2
 INK, GREY, PALE, RED = "#1c2430", "#7b8594", "#e3e7ec", "#c23b22"
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6a51a3", "#555555")
 BLUE = PALETTE[0]
-_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "mhirt", "pdf.fonttype": 42}
+_SETTINGS: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "mhirt", "pdf.fonttype": 42}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 type Span = tuple[float, float]
