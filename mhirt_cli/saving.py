@@ -13,7 +13,7 @@ from mhirt_cli.run.precedent import save_precedent
 from mhirt_cli.run.saved import RECORD, Run
 
 _WARNING = "NOT_CONVERGED.txt"
-_ALSO_AS_CSV = ("scores", "plausible_values", "cluster_effects", "items", "item_pairs")
+_ALSO_AS_CSV = ("scores", "cluster_effects", "items", "item_pairs")
 
 
 def save_results(
@@ -34,6 +34,7 @@ def save_results(
             drafts.write_exact_table(f"{SAVED}/{name}.parquet", table)
             if name in _ALSO_AS_CSV:
                 drafts.write_table(f"{name}.csv", table)
+        drafts.write_large_table("plausible_values.csv", results.plausible_values)
         results.fitted.save(drafts)
         save_precedent(model, drafts)
         seconds = {"sampling": times[1] - times[0], "analysis": time.perf_counter() - times[1]}

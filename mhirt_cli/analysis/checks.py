@@ -32,15 +32,18 @@ class Check:
 
     @property
     def summary(self) -> dict[str, object]:
-        means = {"observed": self.observed.mean(), "replicated": self.replicated.mean()}
+        means = {
+            "observed": float(self.observed.mean()),
+            "replicated": float(self.replicated.mean()),
+        }
         flags = {"saturated": self.saturated, "misfit": self.misfit}
         return {"statistic": self.statistic, "of": self.of, "p": self.p} | means | flags
 
 
 def standardised(values: Floats) -> Floats:
     """Each column in its own SDs. The data's row counts like any other, so that it is exchangeable
-    with the replicates' rows."""
-    return (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
+    with the replicates' rows. A column that varies only by rounding stays near 0."""
+    return (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-4)
 
 
 def worst_of(statistic: str, of: str, sizes: Floats) -> tuple[Check, list[bool]]:

@@ -12,6 +12,8 @@ from mhirt_cli.data.responses import Responses
 
 _FEWEST_PERSONS, _MOST_PAIRS = 30, 100_000
 _WORDS_AT_A_TIME = 100_000
+_KEPT_TYPE: type = np.float32
+"""Every pair of every replicate is kept."""
 
 type Bits = NDArray[np.uint64]
 """Items by persons, 64 to a word."""
@@ -41,7 +43,8 @@ class OddsRatios:
         second = self._in_common(self._given, high) - both
         neither = self._persons - both - first - second
         cells = np.array([both, neither, first, second]) + 0.5
-        return np.array([[1, 1, -1, -1] @ np.log(cells), np.sqrt((1 / cells).sum(axis=0))])
+        logs = [1, 1, -1, -1] @ np.log(cells), np.sqrt((1 / cells).sum(axis=0))
+        return np.array(logs, dtype=_KEPT_TYPE)
 
     def add(self, replicate: Ints) -> None:
         self._logs.append(self.log_ratios(replicate))

@@ -9,7 +9,7 @@ from mhirt_cli.analysis.checks import Check
 from mhirt_cli.analysis.item_fit import ItemFit
 from mhirt_cli.analysis.odds_ratios import OddsRatios
 from mhirt_cli.analysis.replicates import Replicator, replicate, replication_obstacle
-from mhirt_cli.arrays import Floats, Ints, group_means
+from mhirt_cli.arrays import Floats, Ints, evenly_spaced, group_means
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.build import Model
@@ -19,7 +19,7 @@ from mhirt_cli.run.draws import Draws
 
 SMALLEST_BOOKLET = 30
 _REPLICATES_OF_ITEMS = 200
-"""At least, if there are as many draws. The items' statistics cost more than the rest."""
+"""The items' statistics cost more than the rest."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,14 @@ def predictive_checks(
     parent = model.structure.parent if model.has("loading") and not model.edits.of_traits else None
     items = ItemFit(responses, model.orientation.values)
     pairs = OddsRatios(responses, model.orientation.values)
-    spacing = max(len(draws) // _REPLICATES_OF_ITEMS, 1)
+    for_items = evenly_spaced(len(draws), _REPLICATES_OF_ITEMS)
     raw, references, distances = [_compact(responses.totals(responses.score))], [], []
     for number, posterior in enumerate(draws.joint()):
         kept = {name: value for name, value in posterior.items() if name not in redrawn}
         traits, scores = replicate(model, kept, rng, faster)
         raw.append(_compact(responses.totals(scores)))
         references.append(_compact(responses.totals(replicate(model, kept, rng, faster)[1])))
-        if number % spacing == 0:
+        if number in for_items:
             items.add(scores)
             pairs.add(scores)
         if parent:

@@ -95,7 +95,7 @@ def score(
         scored, console = api.score(run, data, clusters, seed=seed), plain_console()
         with new_run_folder(Path(f"{data.stem}-scores.csv"), out) as folder:
             folder.write_table("scores.csv", scored.scores)
-            folder.write_table("plausible_values.csv", scored.plausible_values)
+            folder.write_large_table("plausible_values.csv", scored.plausible_values)
             folder.write_text("notes.txt", "\n".join(scored.notes) + "\n")
         print_lines(scored.notes, console)
         console.print(f"Saved in {folder.path}", style="bold")

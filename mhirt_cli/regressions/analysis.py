@@ -9,7 +9,7 @@ import pandas as pd
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.errors import InputError, listing, suggestion
 from mhirt_cli.model.anchoring.names import SD
-from mhirt_cli.regressions.outcomes import file_values, our_values, raw_scores
+from mhirt_cli.regressions.outcomes import file_values, our_values, posterior_means, raw_scores
 from mhirt_cli.regressions.regression import explained, pooled, regress
 from mhirt_cli.report.verdicts import low_icc_warning
 from mhirt_cli.run.saved import Run
@@ -26,7 +26,7 @@ class Hlm:
     trait: str
     notes: list[str]
     values: dict[str, Floats] = field(repr=False)
-    """Each observed outcome, standardised, as sets by persons."""
+    """Each outcome as sets by persons; for the latent model, the posterior means."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ def compare_with_hlm(
     if LATENT in tables and RAW in tables:
         ours, raw = (tables[name].loc["ICC"].to_dict() for name in (LATENT, RAW))
         notes += low_icc_warning(trait, ours["estimate"], ours["upper"], raw["estimate"])
+    values = {LATENT: posterior_means(run, trait)[None]} | values
     notes += ["Warning: the run has NOT CONVERGED."] * (not run.converged)
     return Hlm(pd.concat(tables, names=["outcome", "term"]), trait, notes, values)
 

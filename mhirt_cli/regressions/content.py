@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import gaussian_kde
 
 from mhirt_cli.arrays import evenly_spaced
-from mhirt_cli.regressions.analysis import LATENT, OURS, VARIANCES, Hlm
+from mhirt_cli.regressions.analysis import LATENT, VARIANCES, Hlm
 from mhirt_cli.report.export import export_table
 from mhirt_cli.report.figures.canvas import Picture, colour, panels
 from mhirt_cli.report.files import export_figure
@@ -49,7 +49,6 @@ def section(hlm: Hlm) -> Section:
 
 
 def densities(hlm: Hlm) -> Picture:
-    """Our plausible values are draws of the latent trait, so their density is its density."""
     (panel,), points, curves = panels(1, 1, 2.6), np.linspace(-4, 4, 161), {}
     for name, values in hlm.values.items():
         known = values[~np.isnan(values)]
@@ -57,7 +56,7 @@ def densities(hlm: Hlm) -> Picture:
         kernel = gaussian_kde(
             known[evenly_spaced(len(known), _MOST_VALUES)], values.shape[1] ** -0.2
         )
-        curves["latent trait (our plausible values)" if name == OURS else name] = kernel(points)
+        curves[f"{name}: posterior means" if name == LATENT else name] = kernel(points)
     top = 1.1 * max(curve.max() for curve in curves.values())
     panel.frame("density", (-4, 4), (0, top))
     panel.label(f"{hlm.trait}, standardised")

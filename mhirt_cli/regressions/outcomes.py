@@ -52,10 +52,15 @@ def booklets(responses: Responses) -> Ints:
 
 def our_values(run: Run, trait: str) -> Floats:
     """Sets by persons."""
-    table = run.plausible_values
-    table = table[table["dropped"] == 0] if "dropped" in table else table
-    count = run.record["scores"]["plausible_values"]
-    return table[[f"{trait}_pv{k + 1}" for k in range(count)]].to_numpy().T
+    names = [f"{trait}_pv{k + 1}" for k in range(run.record["scores"]["plausible_values"])]
+    return run.plausible_values[names].dropna().to_numpy().T
+
+
+def posterior_means(run: Run, trait: str) -> Floats:
+    """In SDs of the trait itself, which theirs falls short of."""
+    scores, means = run.record["scores"], run.scores[trait].dropna().to_numpy()
+    unit = scores["origin_and_unit"].get(trait, (0, 1))[1]
+    return (means - means.mean()) / (unit * scores["sd"][trait])
 
 
 def file_values(run: Run, selection: list[str], file: Path | None) -> tuple[list[str], Floats]:

@@ -9,7 +9,7 @@ from mhirt_cli.model.form import Form
 from mhirt_cli.model.text import ModelText
 from mhirt_cli.spec.schema import Sampling
 
-_TITLES = {"dic": "DIC", "ppmc": "predictive checks"}
+_TITLES = {"dic": "DIC", "ppmc": "predictive checks", "curves": "item curves"}
 
 
 def describe(model: Model) -> list[str]:

@@ -15,7 +15,7 @@ from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced
 from mhirt_cli.bugs.graph import parents, upstream
 from mhirt_cli.bugs.printer import show_statements
 from mhirt_cli.bugs.source import Source
-from mhirt_cli.bugs.syntax import Unsupported, only
+from mhirt_cli.bugs.syntax import BugsError, Unsupported, only
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.evaluator import Evaluator
 from mhirt_cli.model.structure import implied_correlations
@@ -114,7 +114,12 @@ class Fitted:
         wanted = [*outcomes, *self.anatomy.own_of_persons, *also]
         body = only(statements, upstream(parents(statements), wanted, self.anatomy.constants))
         source = Source.of_marked(f"model {{\n{show_statements(body)}\n}}")
-        return Evaluator(source, known | data, outcomes, responses)
+        evaluator = Evaluator(source, known | data, outcomes, responses)
+        try:
+            _ = evaluator.program
+        except BugsError as error:
+            raise Unsupported(f"The model holds only for its own persons. {error}") from None
+        return evaluator
 
     def subset(self, like: Ints, person: Ints, like_person: Ints) -> Evaluator:
         """For copies of some of our responses, given by copies of some of our persons."""

@@ -47,7 +47,8 @@ class RunFolder:
             as_text_only(table).to_csv(file, index=False, float_format="%.6g", lineterminator="\n")
 
     def write_large_table(self, name: str, table: pd.DataFrame) -> None:
-        """For ids and whole numbers. It is many times faster, and quotes all text."""
+        """It is many times faster, but quotes all text. Numbers get about seven digits."""
+        table = table.astype(dict.fromkeys(table.select_dtypes("float64"), "float32"))
         with self.writing(name) as file:
             columns = pyarrow.Table.from_pandas(as_text_only(table), preserve_index=False)
             pyarrow.csv.write_csv(columns, file)

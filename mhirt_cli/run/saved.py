@@ -41,6 +41,7 @@ class Run:
         with _reading(folder / RECORD):
             record = json.loads((folder / RECORD).read_bytes())
             require_known_format(record["format"], folder)
+            record["tables"] = list(record["tables"])
         return cls(folder, record)
 
     @property

@@ -8,7 +8,7 @@ from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.comparison.criteria import standard_error, waic_and_loo
 from mhirt_cli.comparison.marginal import marginal_log_likelihood
 from mhirt_cli.model.catalogue import built_in_text
-from tests.fitting import example, native_run, traits_of
+from tests.fitting import BRIEF, example, native_run, traits_of
 from tests.quadrature import GRID, by_item, joint, likelihood
 from tests.simulation import simulate
 
@@ -76,6 +76,15 @@ def test_what_is_out_of_reach_gets_no_number(tmp_path):
     with pytest.raises(Unsupported, match="more than its own person's value of one trait"):
         marginal_log_likelihood(run.fitted)
     assert "one trait" in run.record["unavailable"]["curves"]
+
+
+def test_a_formula_about_one_particular_person_costs_the_curves_and_not_the_fit(fit_of):
+    odd = built_in_text("2pl").replace("theta[r] -", "theta[r] + 0.1 * theta1[200, 1] -")
+    fit = fit_of(
+        simulate("2pl", 1).table, files={"odd.j2": odd}, item_model="odd.j2", sampling=BRIEF
+    )
+    assert "only for its own persons" in fit.record["unavailable"]["curves"]
+    assert "Item curves" not in (fit.folder / "report.html").read_text()
 
 
 def normal_means(seed, draws=1000):
