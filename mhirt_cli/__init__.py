@@ -1,5 +1,5 @@
 """Bayesian multilevel higher-order item response models."""
 
-from mhirt_cli.api import compare, fit, hlm, load, report, score
+from mhirt_cli.api import compare, fit, hlm, load, score, write_report
 
-__all__ = ["compare", "fit", "hlm", "load", "report", "score"]
+__all__ = ["compare", "fit", "hlm", "load", "score", "write_report"]

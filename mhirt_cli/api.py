@@ -8,11 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from mhirt_cli.errors import InputError, listing
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from mhirt_cli.comparison.compare import Comparison
     from mhirt_cli.new_persons.scoring import Scored
     from mhirt_cli.regressions.analysis import Hlm
@@ -69,14 +72,14 @@ def load(run: Place | Run) -> Run:
     return Run.open(run)
 
 
-def compare(*runs: Place | Run | Mapping[str, Place | Run]) -> Comparison:
-    """Runs, their folders, a folder of variants, or a mapping that gives runs their names."""
+def compare(*runs: Place | Run | list[Place | Run] | Mapping[str, Place | Run]) -> Comparison:
+    """Runs, their folders, a folder of variants, or a list or a mapping by name of these."""
     from mhirt_cli.comparison.compare import compare_runs
     from mhirt_cli.run.saved import Run
     from mhirt_cli.run.variants import variant_paths
 
     named: list[tuple[str, Run]] = []
-    for given in runs:
+    for given in (one for own in runs for one in (own if isinstance(own, list) else [own])):
         if isinstance(given, Mapping):
             named += [(name, load(run)) for name, run in given.items()]
         else:
@@ -87,19 +90,25 @@ def compare(*runs: Place | Run | Mapping[str, Place | Run]) -> Comparison:
     return compare_runs(dict(named))
 
 
-def report(run: Place | Run, figures: Iterable[str] = ()) -> Path:
+def write_report(run: Place | Run, figures: Iterable[str] = ()) -> Path:
     """Write a run's report, tables and figures again. `figures` adds pdf or png to svg."""
-    from mhirt_cli.report.files import write_report
+    from mhirt_cli.report import files
 
-    write_report(run := load(run), figures)
+    files.write_report(run := load(run), figures)
     return run.path / "report.html"
 
 
-def score(run: Place | Run, data: Place, clusters: Place | None = None, *, seed: int = 1) -> Scored:
-    """Score the persons in a file. `clusters` is a file with new clusters' covariates."""
+def score(
+    run: Place | Run, data: Place | pd.DataFrame, clusters: Place | None = None, *, seed: int = 1
+) -> Scored:
+    """Score the persons in a file or a table. `clusters` is a file of new clusters' covariates."""
     from mhirt_cli.new_persons.scoring import score_file
 
-    return score_file(load(run), Path(data), _optional(clusters), seed)
+    if isinstance(data, str | PathLike):
+        return score_file(load(run), Path(data), _optional(clusters), seed)
+    with TemporaryDirectory() as folder:
+        data.to_parquet(file := Path(folder, "table.parquet"))
+        return score(run, file, clusters, seed=seed)
 
 
 def hlm(

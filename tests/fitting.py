@@ -13,6 +13,8 @@ from mhirt_cli import api
 from mhirt_cli.cli import app
 
 CONFIGS = Path(__file__).parents[1] / "configs"
+# A test of the docs runs the one that has variants.
+SINGLE_MODELS = [path for path in sorted(CONFIGS.glob("*.yaml")) if path.stem != "model_choice"]
 BRIEF = {"chains": 2, "burn_in": 20, "iterations": 20}
 COARSE = {"chains": 2, "burn_in": 150, "rhat": 1.05, "ess": 100}
 

@@ -96,4 +96,4 @@ def test_an_item_that_runs_against_its_trait_is_named(fit_of):
     table = two_traits("gpcm", slope=1.5, spread=0.5)
     table["A02"] = 3 - table["A02"]
     fit = fit_of(table, item_model="gpcm", sampling=BRIEF)
-    assert "High scores on A02 go with low" in (fit.folder / "report.md").read_text()
+    assert "High scores on A02 (-0.63) go with low" in (fit.folder / "report.md").read_text()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fitting import BRIEF, CONFIGS, example, mhirt
+from tests.fitting import BRIEF, CONFIGS, SINGLE_MODELS, example, mhirt
 
 SINGLE = {"slope": 8, "difficulty": 8}
 STEPS = {"slope": 4, "step": 12}
@@ -66,9 +66,6 @@ EXPECTED = {
         "difficulty[T10]",
     ),
 }
-
-# A test of the docs runs the one that has variants.
-SINGLE_MODELS = [path for path in sorted(CONFIGS.glob("*.yaml")) if path.stem != "model_choice"]
 
 
 @pytest.mark.parametrize("path", SINGLE_MODELS, ids=lambda path: path.stem)

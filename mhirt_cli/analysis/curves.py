@@ -13,7 +13,7 @@ from mhirt_cli.model.build import Model
 from mhirt_cli.run.draws import Draws
 from mhirt_cli.run.fitted import Fitted
 
-_POINTS, _DRAWS, _DRAWS_OF_PERSONS = 61, 60, 16
+_POINTS, _DRAWS, _DRAWS_OF_PERSONS = 101, 60, 16
 _MOST_KINDS_AN_ITEM = 20
 _GROUPS, _FEWEST_IN_GROUP = 8, 5
 

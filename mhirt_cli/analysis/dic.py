@@ -1,10 +1,12 @@
 """The deviance information criterion of Spiegelhalter, Best, Carlin and van der Linde (2002)."""
 
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 
 from mhirt_cli.analysis.convergence import mcse
+from mhirt_cli.arrays import Values
 from mhirt_cli.bugs.distributions import DISCRETE
 from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import Draw, Unsupported, relations
@@ -12,6 +14,8 @@ from mhirt_cli.model.build import Model
 from mhirt_cli.model.locating import describe_response, response_relation
 from mhirt_cli.model.valleys import find_valleys
 from mhirt_cli.run.draws import Draws
+
+_BATCHES, _STEP = 64, 1e-3
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,28 @@ def dic(model: Model, draws: Draws) -> Dic:
     at_means, dbar = float(-2 * each.sum()), float(draws.traces["deviance"].mean())
     torn = np.isfinite(find_valleys(model, means)) & (draws.moments["theta1"].variance > 1)
     error = mcse(draws.traces["deviance"])
+    dic_error = error * _error_ratio(model, draws, means, at_means)
     return Dic(
-        dbar, dbar - at_means, 2 * dbar - at_means, error, 2 * error, int(torn.any(axis=1).sum())
+        dbar, dbar - at_means, 2 * dbar - at_means, error, dic_error, int(torn.any(axis=1).sum())
     )
+
+
+def _error_ratio(model: Model, draws: Draws, means: Values, at_means: float) -> float:
+    """Of the Monte Carlo error of DIC to that of Dbar, by the delta method on batches of draws.
+    The posterior means err too, and mostly so as to cancel a part of Dbar's error."""
+    program, kept = model.program, [*draws.traces, *draws.thinned]
+    outcomes = model.evaluator.outcomes
+    read = {name for child in program.needs(outcomes, means) for name in program.parents[child]}
+    # A template's variables of persons have no saved draws, and stay at their means.
+    names = [n for n in read & means.keys() if not program.needs([n], kept) & {*program.unknowns}]
+    deviances, slopes = [], []
+    for batch in batched(draws.joint(), max(len(draws) // _BATCHES, 1)):
+        values = [program.evaluate(draw, names) for draw in batch]
+        gaps = {name: np.mean([v[name] for v in values], axis=0) - means[name] for name in names}
+        moved = means | {name: means[name] + _STEP * gap for name, gap in gaps.items()}
+        slopes.append((model.evaluator.deviance(moved) - at_means) / _STEP)
+        deviances.append(np.mean([draw["deviance"] for draw in batch]))
+    return float(np.std(2 * np.array(deviances) - slopes) / np.std(deviances))
 
 
 def dic_obstacle(model: Model) -> str | None:

@@ -1,6 +1,8 @@
 """Item-pair odds ratios, the check of local dependence and dimensionality (Sinharay, Johnson and
 Stern, 2006). A pair is counted only among the persons who answered both items."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -63,6 +65,11 @@ class OddsRatios:
                 z[:, own] = standardised(rest)
                 rms = np.sqrt((z[:, own] ** 2).mean(axis=1))
                 checks.append(Check("odds_ratio_spread", trait, rms[:1], rms[1:], one_sided=True))
+        # Between two traits, what all the pairs share is their correlation, which was fitted too.
+        traits_of = np.sort([trait_of[self.first], trait_of[self.second]], axis=0)
+        for v, w in combinations(range(len(traits)), 2):
+            if (own := ((v, w) == traits_of.T).all(axis=1)).sum() > 1:
+                z[:, own] = standardised(z[:, own] - z[:, own].mean(axis=1, keepdims=True))
         worst, flagged = worst_of("odds_ratio_max", "worst pair", np.abs(z))
         names, usual = np.array(items, dtype=object), logs[1:].mean(axis=0)
         table = {"item": names[self.first], "other": names[self.second], "persons": self._persons}

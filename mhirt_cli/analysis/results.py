@@ -15,6 +15,7 @@ from mhirt_cli.analysis.ppmc import Predictive, predictive_checks
 from mhirt_cli.analysis.replicates import Replicator, replication_obstacle
 from mhirt_cli.analysis.scores import (
     Scales,
+    SetScales,
     cluster_table,
     person_table,
     plausible_table,
@@ -44,6 +45,7 @@ class Results:
     reliability_within: dict[str, float]
     scores: pd.DataFrame
     plausible_values: pd.DataFrame
+    set_scales: SetScales
     scales: Scales
     cluster_effects: pd.DataFrame
     items: pd.DataFrame
@@ -84,7 +86,7 @@ def analyse(
         reliabilities(person_scores(model), draws),
         reliabilities(within_scores(model), draws),
         person_table(model, draws, scales),
-        plausible_table(model, draws, scales),
+        *plausible_table(model, draws, scales),
         scales,
         cluster_table(model, draws),
         item_table(model, draws),

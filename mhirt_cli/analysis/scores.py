@@ -1,6 +1,7 @@
 """Person scores, plausible values, cluster effects and reliability."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from mhirt_cli.run.draws import Draws, RunningMoments
 
 type Scales = Mapping[str, Sequence[float]]
 """By trait, the origin and the unit of its reporting scale."""
+type SetScales = Mapping[str, Sequence[Sequence[float]]]
+"""The same for each set of plausible values."""
 
 
 def reporting_scales(model: Model, draws: Draws) -> Scales:
@@ -35,7 +38,9 @@ def person_table(model: Model, draws: Draws, scales: Scales) -> pd.DataFrame:
     return model.dataset.for_everyone(score_columns(person_scores(model), draws.moments, scales))
 
 
-def plausible_table(model: Model, draws: Draws, scales: Scales) -> pd.DataFrame:
+def plausible_table(model: Model, draws: Draws, scales: Scales) -> tuple[pd.DataFrame, SetScales]:
+    """Each draw has an origin and a unit of its own, which Rubin's rules would take for measurement
+    error. So every set gets the posterior's mean and SD, unless fixed items set the scale."""
     program, kept = model.program, [*draws.traces, *draws.thinned]
     # An edited structure may make a score from what is not kept, or what only JAGS can compute.
     lost = {*program.unknowns, *program.blocked()}
@@ -43,7 +48,17 @@ def plausible_table(model: Model, draws: Draws, scales: Scales) -> pd.DataFrame:
     count = model.structure.spec.scores.plausible_values
     variables = [score.variable for score in scores]
     sets = [program.evaluate(draw, variables) for draw in draws.joint(count)]
-    return model.dataset.for_everyone(plausible_columns(scores, sets, scales))
+    of_sets: dict[str, list[list[float]]] = {score.name: [] for score in scores}
+    for score, values in product(scores, sets):
+        own, (origin, unit) = values[score.variable][score.index], scales.get(score.name, (0, 1))
+        if not model.anchors:
+            mean, sd = distribution(score, draws.moments)
+            origin, unit = (
+                origin + unit * (mean - sd * own.mean() / own.std()),
+                unit * sd / own.std(),
+            )
+        of_sets[score.name].append([float(origin), float(unit)])
+    return model.dataset.for_everyone(plausible_columns(scores, sets, of_sets)), of_sets
 
 
 def cluster_table(model: Model, draws: Draws) -> pd.DataFrame:
@@ -66,13 +81,14 @@ def score_columns(
     return pd.DataFrame(columns)
 
 
-def plausible_columns(scores: Iterable[Score], sets: list[Values], scales: Scales) -> pd.DataFrame:
+def plausible_columns(
+    scores: Iterable[Score], sets: list[Values], scales: SetScales
+) -> pd.DataFrame:
     columns = {}
-    for score in scores:
-        origin, unit = scales.get(score.name, (0, 1))
-        for number, values in enumerate(sets, 1):
-            columns[f"{score.name}_pv{number}"] = (
-                origin + unit * values[score.variable][score.index]
+    for score in (score for score in scores if score.name in scales):
+        for k, (origin, unit) in enumerate(scales[score.name]):
+            columns[f"{score.name}_pv{k + 1}"] = (
+                origin + unit * sets[k][score.variable][score.index]
             )
     return pd.DataFrame(columns)
 

@@ -1,6 +1,5 @@
 """The commands that start from saved runs."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,14 +12,10 @@ if TYPE_CHECKING:
     from mhirt_cli.comparison.compare import Comparison
 
 
-class FigureFormat(StrEnum):
-    svg, pdf, png = "svg", "pdf", "png"
-
-
 RunPath = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a finished run.")]
 Figures = Annotated[
-    list[FigureFormat] | None,
-    typer.Option(help="Also save the figures in this format. Repeat it for more."),
+    list[str] | None,
+    typer.Option(metavar="FORMAT", help="Also save the figures as pdf or png. Repeat it for both."),
 ]
 
 
@@ -36,7 +31,7 @@ def report(run: RunPath, figures: Figures = None) -> None:
         from mhirt_cli.run.variants import variant_paths
 
         for path in variant_paths(run) or [run]:
-            typer.echo(f"Wrote {api.report(path, figures or ())}, tables/ and figures/.")
+            typer.echo(f"Wrote {api.write_report(path, figures or ())}, tables/ and figures/.")
 
 
 def compare(

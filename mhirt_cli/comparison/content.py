@@ -63,10 +63,12 @@ def sections(comparison: Comparison) -> list[Section]:
 def _outcomes(table: pd.DataFrame, kind: str) -> pd.Series:
     gap = table[f"{kind}_gap"]
     error = np.hypot(table.get(f"{kind}_gap_se", 0), table[f"{kind}_gap_mcse"])
-    words = np.select(
-        [gap.isna(), gap == 0, gap < _CLEAR * error], ["", "smallest", "tied"], "worse"
-    )
-    return pd.Series(words, table.index).where(table["converged"], "NOT CONVERGED")
+    smallest = table.index == gap.fillna(np.inf).idxmin()
+    cases = [gap.isna(), smallest, gap <= _CLEAR * error]
+    words = pd.Series(np.select(cases, ["", "smallest", "tied"], "worse"), table.index)
+    if table["converged"].all():
+        return words
+    return table["converged"].map({True: "", False: "NOT CONVERGED"})
 
 
 def _rows(table: pd.DataFrame, kind: str, columns: list[str]) -> list[list[str]]:

@@ -28,14 +28,16 @@ def fit_variants(
     """All are checked before any is sampled."""
     chosen = [only] if only else names
     require_same_responses({name: _answers(spec, name, options) for name in chosen})
-    with variants_folder(spec, out, names, resume, options) as (folder, remembered):
+    shared = {} if only else options
+    with variants_folder(spec, out, names, resume, shared) as (folder, remembered):
         runs = {}
         for number, name in enumerate(chosen, 1):
             log.print(f"\nVariant {number} of {len(chosen)}: {name}", style="bold")
             started = (folder.path / name / IDENTITY).exists()
-            own = options if started else remembered
+            own = options if started or only else remembered
             runs[name] = fit_spec(spec, folder.path / name, None, started, log, variant=name, **own)
-            print_verdict(convergence_verdict(runs[name].record), log)
+            if len(chosen) > 1:
+                print_verdict(convergence_verdict(runs[name].record), log)
         return runs
 
 

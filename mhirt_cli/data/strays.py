@@ -8,7 +8,7 @@ import numpy as np
 
 from mhirt_cli.arrays import Bools
 from mhirt_cli.data.scoring import DECLARE, ItemCodes
-from mhirt_cli.errors import InputError
+from mhirt_cli.errors import InputError, listing
 from mhirt_cli.spec.fields import as_number
 
 _RARE = 50
@@ -75,6 +75,25 @@ def require_no_stray_options(items: list[ItemCodes]) -> None:
                 "List it under `data.missing` or `data.wrong` or, if it is a real option, list "
                 "them all under `data.options`."
             )
+
+
+def answered_options(item: ItemCodes) -> set[str]:
+    """Answers in words are all one."""
+    cells = zip(item.cells, np.isfinite(item.meanings), strict=True)
+    return {_as_option(cell.text) for cell, answered in cells if answered}
+
+
+def require_known_options(item: ItemCodes, known: list[str]) -> None:
+    if (strays := _answers(item, lambda text: _as_option(text) not in known)).any():
+        raise InputError(
+            f"{item.cite(strays)}, but the fit knew only the options {listing(known)}. List it "
+            "under `data.missing` or `data.wrong` or, if it is real, list all under `data.options`."
+        )
+
+
+def _as_option(text: str) -> str:
+    kind, place = _option(text)
+    return {"number": f"{place:.15g}", "letter": text.upper(), "word": "words"}[kind]
 
 
 def _kinds(counts: Counter[tuple[str, float]]) -> Counter[str]:

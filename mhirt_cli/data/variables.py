@@ -78,13 +78,20 @@ def read_variable(
         )
     if numeric:
         ends = (known and known.ends) or (float(np.nanmin(numbers)), float(np.nanmax(numbers)))
+        if (far := np.abs(numbers - np.mean(ends)) >= 1.5 * np.ptp(ends)).any() and known:
+            raise InputError(
+                f"{cite(far)}, far outside the {ends[0]:.6g} to {ends[1]:.6g} of the fit. Code "
+                "it as the fit's data were."
+            )
         summary = f"{name} from {ends[0]:.6g} to {ends[1]:.6g}"
         return Variable({name: numbers[positions]}, summary, Known({}, ends))
     present = [cell for cell, absent in zip(cells, missing, strict=True) if not absent]
     levels = np.array([cell.value for cell in cells])
     reference, known = ("", known) if known else _contrasts(name, present, options, key)
     if (unknown := ~missing & ~np.isin(levels, list(known.levels))).any():
-        raise InputError(f"{cite(unknown)}, but the fit knew only {listing(known.levels)}.")
+        raise InputError(
+            f"{cite(unknown)}, but the fit knew only {listing(known.levels)}, in any case."
+        )
     columns = {
         label: np.where(missing, np.nan, levels == level)[positions]
         for level, label in known.levels.items()

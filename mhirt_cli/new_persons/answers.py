@@ -13,11 +13,11 @@ from mhirt_cli.data.responses import Responses
 from mhirt_cli.data.scoring import ItemCodes, read_codes
 from mhirt_cli.data.selection import ItemFinder
 from mhirt_cli.data.sheet import BLANKS
-from mhirt_cli.data.strays import require_no_stray_options
+from mhirt_cli.data.strays import require_known_options
 from mhirt_cli.data.table import Table, read_table
 from mhirt_cli.data.variables import Known, read_complete
 from mhirt_cli.errors import InputError, each, listing
-from mhirt_cli.run.precedent import ITEM_TABLE, KnownColumn
+from mhirt_cli.run.precedent import ITEM_TABLE, KnownColumn, KnownItem
 from mhirt_cli.run.saved import Run
 from mhirt_cli.spec.covariates import ColumnOptions
 from mhirt_cli.spec.data import Data
@@ -40,11 +40,15 @@ def read_answers(run: Run, data: Data, layout: Layout) -> tuple[Responses, list[
         scale = item.words or range(item.ends[0], item.ends[1] + 1)
         rules[item.name] = replace(rules[item.name], scale=scale)
 
-    def read(name: str) -> ItemCodes:
-        return read_codes(name, layout.answers(name, "data"), rules[name], "the file")
+    def read(item: KnownItem) -> ItemCodes:
+        codes = read_codes(
+            item.name, layout.answers(item.name, "data"), rules[item.name], "the file"
+        )
+        if item.key and not codes.rules.setting("options"):
+            require_known_options(codes, item.options)
+        return codes
 
-    sources = each(read, [item.name for item in given])
-    require_no_stray_options([s for s in sources if s.rules.key and not s.rules.setting("options")])
+    sources = each(read, given)
     sources = with_blanks_scored(sources, layout, finder, rules, data.booklets)
     items = [
         Item(source, 0, "", range(item.ends[0], item.ends[1] + 1), item.reverse)
@@ -82,10 +86,12 @@ def _column(table: Table, column: KnownColumn, data: Data) -> Floats:
         raise InputError(f"{key}: mhirt cannot yet read a template's predictors for new persons.")
     if not column.groups:
         options = data.columns.get(column.label, {}).get(name, ColumnOptions())
-        return read_complete(table, name, options, key, False, Known({}, (-np.inf, np.inf)))[name]
+        return read_complete(table, name, options, key, False, Known({}, column.ends))[name]
     cells = table.column(name, key)
     numbers = {group.casefold(): k for k, group in enumerate(column.groups, 1)}
-    numbers |= dict.fromkeys(BLANKS if column.has_blanks else (), len(column.groups) + 1)
+    numbers |= dict.fromkeys(
+        BLANKS if column.ends[1] > len(column.groups) else (), len(column.groups) + 1
+    )
     found = cells.map(lambda text: numbers.get(text, numbers.get(text.casefold(), np.nan)))
     if (unknown := found.isna().to_numpy()).any():
         raise InputError(

@@ -4,6 +4,7 @@ The fit's parameters and its clusters' effects are not updated, so a person in a
 the same score whoever else is in the file. A new cluster's effects are drawn with its persons.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -41,15 +42,15 @@ class Sampler:
         self._usual_pull = pull - (precision - self._precision) * self._middle - self._tilt()
         self._root, self._whitened = np.tile(np.eye(traits), (persons, 1, 1)), self._theta
 
-    def __len__(self) -> int:
-        return -(-_KEPT_STEPS // len(self._fitted)) * len(self._fitted)
+    @property
+    def steps(self) -> int:
+        return math.ceil(_KEPT_STEPS / len(self._fitted))
 
     def states(self) -> Iterator[Values]:
-        """All the unknowns, several times for each of the fit's draws."""
-        steps = len(self) // len(self._fitted)
+        """All the unknowns, `steps` times for each of the fit's draws."""
         for number, draw in enumerate(self._fitted.joint()):
             self._prepare(draw)
-            for step in range(-1 if number else -_WARM_UP, steps):
+            for step in range(-1 if number else -_WARM_UP, self.steps):
                 self._move_traits()
                 if self._normals.size:
                     self._move_own_variables()

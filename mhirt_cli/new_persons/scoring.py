@@ -56,10 +56,14 @@ def score_file(run: Run, file: Path, clusters: Path | None, seed: int) -> Scored
         moments, sets = _sample(run, evaluator, wanted, seed)
     except Unsupported as error:
         raise InputError(f"This model cannot score new persons. {error}") from None
+    except InputError as error:
+        if "`" in str(error):
+            error.add_note(f"The spec that new persons are read by is {run.path / 'spec.yaml'}.")
+        raise
     scales, silent = run.record["scores"]["origin_and_unit"], ~responses.answered.any(axis=1)
     tables = [
         score_columns(scores, moments, scales),
-        plausible_columns([score for score in scores if score.name in spec.traits], sets, scales),
+        plausible_columns(scores, sets, run.record["scores"]["sets"]),
     ]
     if background.in_new_cluster.any():
         tables = [table.assign(new_cluster=background.in_new_cluster * 1) for table in tables]
@@ -86,7 +90,9 @@ def _sample(
     run: Run, evaluator: Evaluator, wanted: list[str], seed: int
 ) -> tuple[dict[str, RunningMoments], list[Values]]:
     sampler = Sampler(run.fitted, evaluator, np.random.default_rng(seed))
-    kept = evenly_spaced(len(sampler), run.record["scores"]["plausible_values"])
+    # Each set comes from the same draw as the fit's set of that number.
+    draws = evenly_spaced(len(run.fitted), run.record["scores"]["plausible_values"])
+    kept = [(draw + 1) * sampler.steps - 1 for draw in draws]
     moments, sets = defaultdict[str, RunningMoments](RunningMoments), []
     for number, state in enumerate(sampler.states()):
         values = evaluator.program.evaluate(state, wanted)
@@ -115,8 +121,8 @@ def _notes(
     run: Run, background: Background, responses: int, absent: list[str], silent: int
 ) -> list[str]:
     layout, fresh = background.layout, background.in_new_cluster
-    notes = [f"{len(layout.kept):,} persons, {responses:,} responses."]
-    if run.structure["random_intercepts"]:
+    notes = [f"{len(layout.kept):,} person(s), {responses:,} responses."]
+    if run.structure["random_intercepts"] and fresh.any():
         count = len(np.unique(background.data["cluster"][fresh]))
         notes.append(
             f"{fresh.sum():,} are in {count:,} new cluster(s); {(~fresh).sum():,} in known ones."

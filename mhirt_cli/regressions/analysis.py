@@ -11,7 +11,7 @@ from mhirt_cli.errors import InputError, listing, suggestion
 from mhirt_cli.model.anchoring.names import SD
 from mhirt_cli.regressions.outcomes import file_values, our_values, posterior_means, raw_scores
 from mhirt_cli.regressions.regression import explained, pooled, regress
-from mhirt_cli.report.verdicts import low_icc_warning
+from mhirt_cli.report.verdicts import displaced_origin_warnings, low_icc_warning
 from mhirt_cli.run.saved import Run
 
 LATENT, OURS, FILES, RAW = "latent model", "plausible values", "file's values", "raw scores"
@@ -52,6 +52,12 @@ def compare_with_hlm(
     if columns:
         names, values[FILES] = file_values(run, columns, file)
         notes.append(f"The file's values are {listing(names)}.")
+        if len(names) == 1:
+            notes.append(
+                "Warning: a single column gives standard errors without measurement error."
+            )
+        if both := {name.casefold() for name in names} & {n.casefold() for n in design.names}:
+            raise InputError(f"--values: {listing(both)} is a covariate.")
     elif file:
         raise InputError("--data holds the columns that --values names. Add --values.")
     if run.record["anchor_items"]:
@@ -72,6 +78,7 @@ def compare_with_hlm(
     if LATENT in tables and RAW in tables:
         ours, raw = (tables[name].loc["ICC"].to_dict() for name in (LATENT, RAW))
         notes += low_icc_warning(trait, ours["estimate"], ours["upper"], raw["estimate"])
+    notes += displaced_origin_warnings(run)
     values = {LATENT: posterior_means(run, trait)[None]} | values
     notes += ["Warning: the run has NOT CONVERGED."] * (not run.converged)
     return Hlm(pd.concat(tables, names=["outcome", "term"]), trait, notes, values)
@@ -84,7 +91,8 @@ def _trait(run: Run, name: str | None) -> str:
     if not structure["random_intercepts"]:
         raise InputError(
             "This run has no cluster effects, so its plausible values are not conditioned on "
-            "clusters, and would understate their variance. Fit it again with `clusters`."
+            "clusters, and would understate their variance. Fit it with `clusters`, and "
+            "without `covariance: none`."
         )
     traits = [*filter(None, [structure["parent"]]), *structure["traits"]]
     if name is None and not structure["parent"] and len(traits) > 1:
@@ -100,6 +108,8 @@ def _design(run: Run, wanted: list[str] | None) -> _Design:
         np.array(known.cluster_of_person),
         [n for d in known.designs.values() for n in d.covariates],
     )
+    spellings = {name.casefold(): name for name in names}
+    wanted = wanted and [spellings.get(name.casefold(), name) for name in wanted]
     for name in wanted or ():
         if name not in names:
             raise InputError(

@@ -87,7 +87,11 @@ def file_values(run: Run, selection: list[str], file: Path | None) -> tuple[list
             f"--values: {table.name} has no row for the person(s) {listing(absent, 5)}."
         )
     persons = layout.persons(names, "--values").rows(rows)
-    columns = [read_complete(persons, name, ColumnOptions(), "--values", True) for name in names]
+    try:
+        columns = [read_complete(persons, n, ColumnOptions(), "--values", True) for n in names]
+    except InputError as error:
+        # The rest of its advice is about a spec.
+        raise InputError(f"{str(error).partition('. ')[0]}. Every person needs a value.") from None
     for name, column in zip(names, columns, strict=True):
         if name not in column or not np.ptp(column[name]):
             raise InputError(f"--values: '{name}' must hold numbers that vary.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mhirt_cli.report.description import unavailable_notes
 from mhirt_cli.report.layout import Section, figure, style_for
-from mhirt_cli.report.verdicts import low_icc_warnings
+from mhirt_cli.report.verdicts import displaced_origin_warnings, low_icc_warnings
 from mhirt_cli.run.saved import Run
 
 _RETUNED = "Chains were tuned again on resuming, so the seed alone will not repeat these numbers."
@@ -104,7 +104,9 @@ def _structure(run: Run) -> Section | None:
         notes.append("icc is what the covariates leave; icc_unconditional includes their share.")
     if not structure["fixed_items"]:
         notes.append("Each fit has its own scale, on which a trait's residual variance is 1.")
-    return _estimates("Structure", table, [*notes, *low_icc_warnings(run)])
+    return _estimates(
+        "Structure", table, [*notes, *low_icc_warnings(run), *displaced_origin_warnings(run)]
+    )
 
 
 def _reliability(run: Run) -> Section:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from mhirt_cli.errors import InputError, suggestion
 from mhirt_cli.report import content
 from mhirt_cli.report.export import export_table
 from mhirt_cli.report.figures.canvas import Picture
@@ -26,6 +27,8 @@ def write_report(run: Run, formats: Iterable[str] = ()) -> None:
 def export_figure(picture: Picture, folder: RunFolder, formats: Iterable[str]) -> bytes:
     """As SVG, which it returns; and in any format that it was saved in before, which would
     otherwise show old numbers."""
+    for kind in {*formats} - {*FIGURE_FORMATS}:
+        raise InputError(f"Figures cannot be saved as '{kind}'. {suggestion(kind, FIGURE_FORMATS)}")
     drawings = {}
     for kind in FIGURE_FORMATS:
         name = f"figures/{picture.name}.{kind}"

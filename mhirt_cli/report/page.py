@@ -14,8 +14,8 @@ from mhirt_cli.report.verdicts import convergence_verdict, fit_verdict, next_ste
 from mhirt_cli.run.saved import Run
 
 _CURVES = (
-    "Lines are the model's chance of a correct answer, or of each category from the lowest (blue, "
-    "orange, green and so on). Dots are the proportions observed in eighths of the persons."
+    "Lines are the model's chance of a correct answer, or of each score from 0. Dots are the "
+    "proportions observed in eighths of the persons."
 )
 
 

@@ -83,6 +83,7 @@ def _scores(results: Results) -> dict[str, object]:
         "conditioned_on": {"covariates": dataset.covariate_names, "clusters": clusters},
         "scale": spec.scores.scale and spec.scores.scale.model_dump(),
         "origin_and_unit": results.scales,
+        "sets": results.set_scales,
         "sd": {score.name: distribution(score, moments)[1] for score in person_scores(model)},
     }
 

@@ -8,6 +8,7 @@ from mhirt_cli.errors import listing
 from mhirt_cli.run.saved import Run
 from mhirt_cli.spec.schema import Sampling
 
+_NOTABLE_SHARE = 0.05
 _MISFITS = {
     "group_mean_sd": (
         "The clusters' mean scores do not vary as the model expects ({}).",
@@ -109,6 +110,22 @@ def next_steps(run: Run) -> list[str]:
     if run.structure["random_intercepts"] and not run.structure["edited"]:
         advice.append("`mhirt hlm` puts the usual multilevel regressions beside this model.")
     return advice
+
+
+def displaced_origin_warnings(run: Run) -> Iterator[str]:
+    """The model has no grand intercept, so the priors of many locations can pull every cluster's
+    effect one way. Their variance is taken around 0, and so counts that shift."""
+    effects, clusters = run.cluster_effects, run.structure["clusters"]
+    for trait in run.structure["traits"] if run.converged else ():
+        if (name := f"cov[{clusters},{trait},{trait}]") in run.estimates.index and trait in effects:
+            shift = effects[trait].mean()
+            if (share := shift**2 / run.estimates["mean"][name]) > _NOTABLE_SHARE:
+                yield (
+                    f"Warning: the clusters' effects on {trait} average {shift:.2f}, not 0, which "
+                    f"makes up {share:.0%} of their variance and inflates the ICC. The items are "
+                    "far from where their prior puts them. Before reporting these, widen it, as "
+                    "in `priors: {difficulty: {normal: {sd: 20}}}` (or `step`), and fit again."
+                )
 
 
 def low_icc_warnings(run: Run) -> Iterator[str]:

@@ -2,11 +2,13 @@
 
 from typing import Self
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
 from mhirt_cli.data.covariates import Reading
 from mhirt_cli.data.sample import indicator_name
+from mhirt_cli.data.strays import answered_options
 from mhirt_cli.data.variables import Known
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.columns import Column
@@ -23,6 +25,8 @@ class KnownItem(BaseModel):
     """Of its scale."""
     words: tuple[str, ...]
     reverse: bool
+    options: list[str]
+    """The answers that were given to its trait's items with a key."""
 
 
 class KnownCovariate(BaseModel):
@@ -48,7 +52,7 @@ class KnownColumn(BaseModel):
     variables: list[str]
     sources: list[str]
     groups: list[str]
-    has_blanks: bool
+    ends: tuple[float, float]
     predictors: bool
     in_item_table: bool
 
@@ -66,6 +70,9 @@ class Precedent(BaseModel):
     @classmethod
     def of(cls, model: Model) -> Self:
         dataset, clusters = model.dataset, model.dataset.clusters
+        options: list[set[str]] = [set() for _ in dataset.traits]
+        for item in (item for item in dataset.items if item.source.rules.key):
+            options[item.trait] |= answered_options(item.source)
         return cls(
             names=dataset.finder.names,
             items=[
@@ -75,6 +82,7 @@ class Precedent(BaseModel):
                     ends=(item.scale[0], item.scale[-1]),
                     words=item.source.rules.words,
                     reverse=item.reverse,
+                    options=sorted(options[item.trait]) if item.source.rules.key else [],
                 )
                 for block in model.blocks
                 for item in block.items
@@ -120,12 +128,13 @@ def _covariate(reading: Reading, others: list[Reading]) -> KnownCovariate:
 
 
 def _column(model: Model, column: Column) -> KnownColumn:
+    values = np.concatenate([column.data[name].ravel() for name in column.variables])
     return KnownColumn(
         label=column.label,
         level=column.level,
         variables=column.variables,
         sources=column.sources,
-        has_blanks=any(column.data[name].max() > len(column.levels) for name in column.variables),
+        ends=(values.min(), values.max()),
         predictors=f"unit_{column.label}" in column.data,
         groups=column.levels,
         in_item_table=not all(map(model.dataset.layout.table.has, column.sources)),

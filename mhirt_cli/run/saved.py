@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from mhirt_cli.arrays import Floats
-from mhirt_cli.errors import InputError
+from mhirt_cli.errors import InputError, suggestion
 from mhirt_cli.run.claims import IDENTITY
 from mhirt_cli.run.fitted import Fitted
 from mhirt_cli.run.folder import SAVED, RunFolder, require_known_format
@@ -105,6 +105,8 @@ class Run:
 
     def draws(self, name: str) -> Floats:
         """Of one parameter, as chains by draws."""
+        if name not in self.parameters.index:
+            raise InputError(f"The run has no '{name}'. {suggestion(name, self.parameters.index)}")
         family, labels = self.parameters["family"][name], self.parameters["labels"][name]
         values = self._of_parameters[family]
         return (

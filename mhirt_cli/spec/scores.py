@@ -11,7 +11,7 @@ class ReportingScale(Section):
 
 
 class Scores(Section):
-    plausible_values: int = Field(10, ge=1, le=100)
+    plausible_values: int = Field(10, ge=2, le=100)
     """How many sets to draw."""
     scale: ReportingScale | None = None
     """Such as {mean: 500, sd: 100}, for scores and plausible values."""

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import zscore
 
 from mhirt_cli import api
 from tests.fitting import native_run, traits_of, write_spec_in
@@ -19,10 +20,11 @@ def run(tmp_path_factory):
 
 def test_each_set_is_one_joint_draw_and_the_sets_span_the_chains(run):
     latent = run.posterior["latent"]["theta1"].to_numpy()
+    standard = (latent - latent.mean(axis=2, keepdims=True)) / latent.std(axis=2, keepdims=True)
     found = set()
     for k in range(1, 11):
         one = run.plausible_values[[f"{trait}_pv{k}" for trait in "abc"]].to_numpy()
-        ((chain, draw),) = np.argwhere((latent == one).all(axis=(2, 3)))
+        ((chain, draw),) = np.argwhere((standard * zscore(one)).mean(axis=(2, 3)) > 0.9999)
         found.add((chain, draw))
     assert len(found) == 10
     assert {chain for chain, _ in found} == {0, 1}
@@ -47,9 +49,10 @@ def test_a_reporting_scale_can_be_added_without_sampling_again(tmp_path):
     assert run.estimates.equals(estimates)
     for trait in ("a", "overall"):
         sets = run.plausible_values.filter(regex=f"^{trait}_pv").to_numpy()
-        errors = 4 * np.array([sets.mean(axis=0).std(), sets.std(axis=0).std()]) / 10
         assert sets.shape == (600, 100)
-        assert (np.abs([sets.mean() - 500, sets.std() - 100]) < errors).all()
+        assert (sets.mean(axis=0), sets.std(axis=0)) == (pytest.approx(500), pytest.approx(100))
+        gaps = (sets.mean(axis=1) - run.scores[trait]) / run.scores[f"{trait}_sd"]
+        assert gaps.std() < 1.5 / np.sqrt(100)
         unit = run.scores[f"{trait}_sd"] / plain[f"{trait}_sd"]
         assert (run.scores[trait] - 500).to_numpy() == pytest.approx(
             unit * (plain[trait] - plain[trait].mean())

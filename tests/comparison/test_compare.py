@@ -49,6 +49,11 @@ def test_one_command_fits_the_variants_and_tells_wins_from_ties(fitted):
     assert mhirt("compare", folder / "all").stdout in result.stdout
 
 
+def test_a_run_does_not_beat_its_own_copy(fitted):
+    comparison = mhirt_cli.compare(dict.fromkeys("ab", fitted[0] / "all/true"))
+    assert content.verdict(comparison).headline == "a predicts best, but not clearly."
+
+
 def test_the_order_of_persons_and_items_does_not_count(fitted, tmp_path):
     turned = native_run(tmp_path, TABLE.iloc[::-1, ::-1], **SPEC)
     table = mhirt_cli.compare({"turned": turned}, fitted[0] / "all/true").table

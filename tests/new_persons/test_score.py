@@ -96,6 +96,8 @@ def test_one_person_with_some_items_in_another_order_and_case(run, score):
         ({"A01": 9}, r"holds '9', outside the declared 0\.\.1"),
         ({"sex": "other"}, "but the fit knew only boy, girl"),
         ({"ses": 999}, "looks like a code for no answer"),
+        ({"ses": 250}, "far outside the"),
+        ({"private": 2}, "far outside the 0 to 1 of the fit"),
         ({"ses": None}, "is missing"),
         ({"pupil": "P1"}, "repeats 'P1'"),
     ],
@@ -103,6 +105,28 @@ def test_one_person_with_some_items_in_another_order_and_case(run, score):
 def test_what_the_fit_would_refuse_is_refused(run, score, change, problem):
     with pytest.raises(InputError, match=problem):
         score(run, NEW.assign(**change))
+
+
+def test_options_that_the_fit_never_saw_are_not_taken_for_wrong_answers(tmp_path):
+    scored = OLD.filter(regex="^A")
+    keys = {"items.csv": "item,key\n" + "".join(f"{name},B\n" for name in scored)}
+    letters = scored.map({0: "A", 1: "B"}.get)
+    run = native_run(tmp_path, letters, {"item_table": "items.csv"}, files=keys, sampling=BRIEF)
+    assert api.score(run, letters[:1].map(lambda _: "a")).scores["a"].item() < -1
+    with pytest.raises(InputError, match="knew only the options A, B") as caught:
+        api.score(run, scored)
+    assert "run/spec.yaml" in caught.value.__notes__[0]
+
+
+def test_each_set_of_plausible_values_comes_from_the_draw_of_the_fit_s_own(run):
+    """Persons without answers scatter around their school's effect in that draw."""
+    silent = OLD.loc[[0] * 400 + [10] * 400, :"private"].assign(ses=50, private=0, sex="boy")
+    table = pd.concat([silent, OLD[:1]]).assign(pupil=range(801))
+    values = api.score(run, table).plausible_values.filter(like="_pv").to_numpy()
+    units = np.array(run.record["scores"]["sets"]["a"])[:, 1]
+    gaps = (values[:400].mean(axis=0) - values[400:800].mean(axis=0)) / units
+    effects = np.array([draw["u"][0, 0] - draw["u"][1, 0] for draw in run.fitted.joint(10)])
+    assert np.abs(gaps - effects).max() < 4 * np.sqrt(2 / 400) < np.ptp(effects) / 2
 
 
 def test_new_clusters_need_their_covariates(run, score, tmp_path):

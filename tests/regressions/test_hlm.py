@@ -51,10 +51,11 @@ def test_rubin_s_rules():
 def test_raw_scores_are_sums_standardised_within_booklet(model_of):
     first, second = ["1,1,1,"] * 10 + ["0,1,0,"] * 30, [",1,1,1"] * 20 + [",0,0,0"] * 20
     scores = raw_scores(
-        model_of("\n".join(["A1,A2,A3,A4", *first, *second, ",,,"])).responses, np.ones(1)
+        model_of("\n".join(["A1,A2,A3,A4", *first, *second[:-1], ",,,", second[-1]])).responses,
+        np.ones(1),
     )
     assert scores[[0, 10, 40, 60]] == pytest.approx([3**0.5, -(3**-0.5), 1, -1])
-    assert np.isnan(scores[-1])
+    assert np.isnan(scores[-2])
 
 
 def test_those_who_stop_early_stay_in_their_booklet(model_of):
@@ -126,13 +127,21 @@ def test_an_icc_clearly_below_that_of_raw_scores_gets_a_warning(run, tmp_path):
         assert any("clearly below" in note for note in api.hlm(own).notes) == warned
 
 
+def test_an_icc_that_the_difficulties_prior_inflates_gets_a_warning(tmp_path):
+    table = simulate("2pl", 1, items=10, clusters=30, variance=0.6, slope=1.5, spread=0.5).table
+    spec = {"clusters": {"school": {"id": "school"}}, "sampling": {"chains": 4, "iterations": 1500}}
+    for name, prior in (("off", {"mean": -3, "sd": 1}), ("wide", {"mean": -3, "sd": 20})):
+        run = native_run(tmp_path / name, table, priors={"difficulty": {"normal": prior}}, **spec)
+        assert ("inflates the ICC" in (run.path / "report.html").read_text()) == (name == "off")
+
+
 def test_timss_against_lme4(real_data, tmp_path):
     """These two outcomes do not depend on the draws, so the fit may be brief."""
     folder = real_data / "timss2011_g4_aut"
     data = {"file": folder / "data.csv", "id": "IDSTUD", "item_table": folder / "items.csv"}
     spec = {"traits": {"maths": {"items": {"domain": ["Number", "Geometry", "Data"]}}}}
     spec["clusters"] = {"school": {"id": "IDSCHOOL", "covariates": ["mean(TOTWGT)"]}}
-    spec |= {"covariates": ["female"], "scores": {"plausible_values": 1}, "sampling": BRIEF}
+    spec |= {"covariates": ["female"], "scores": {"plausible_values": 2}, "sampling": BRIEF}
     run = native_run(tmp_path, data=data, **spec)
     ours = api.hlm(run, values="ASMMAT01..ASMMAT05").table
     theirs = pd.read_csv(Path(__file__).parents[1] / "references/timss_hlm.csv", index_col=[0, 1])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from mhirt_cli import api
+import mhirt_cli
 from mhirt_cli.report.export import latex_table
 from mhirt_cli.report.layout import Section
 from tests.fitting import mhirt, native_run
@@ -35,11 +35,10 @@ def test_the_report_is_rebuilt_alike_from_the_folder_alone(run, copy):
     assert [path.read_bytes() for path in made] == before
 
 
-@pytest.mark.filterwarnings("ignore:Glyph")
 def test_figures_come_in_other_formats_and_stay_up_to_date(copy):
-    api.report(copy, ["pdf"])
+    mhirt_cli.write_report(copy, ["pdf"])
     (copy / "figures/traces.pdf").write_bytes(b"old")
-    api.report(copy)
+    mhirt_cli.write_report(copy)
     assert {path.read_bytes()[:4] for path in copy.glob("figures/*.pdf")} == {b"%PDF"}
 
 

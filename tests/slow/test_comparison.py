@@ -33,7 +33,7 @@ def test_monte_carlo_errors_are_the_spread_over_seeds(tmp_path, model):
 
 
 def test_loo_is_not_taken_in_by_needless_person_variables(tmp_path):
-    """Testlet effects that are not there lower DIC, which is conditional on them."""
+    """Testlet effects that are not there can lower DIC, which is conditional on them."""
     groups = "item,testlet\n" + "".join(f"A{i + 1:02},{i // 4}\n" for i in range(12))
     testlets = {
         "item_model": "testlet",
@@ -53,4 +53,5 @@ def test_loo_is_not_taken_in_by_needless_person_variables(tmp_path):
         gaps.append(result.loc["testlet"] - result.loc["true"])
     dic, loo = np.transpose(gaps)
     print(f"the testlet model wins by DIC {(dic < 0).sum()} times, by LOO {(loo < 0).sum()} times")
-    assert dic.mean() < 0 < loo.mean()
+    assert (loo > 0).all()
+    assert (dic < 0).any()

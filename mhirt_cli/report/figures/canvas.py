@@ -52,9 +52,8 @@ class Canvas:
             self.axes.add_artist(Line2D(*np.vstack(parts).T, **dict(style)))
         self._lines, content = {}, BytesIO()
         with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
-            if kind == "svg":
-                # Its text is set by the reader's program, which has more fonts.
-                warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+            # The reader's program sets an SVG's text. Elsewhere a lacking letter is plain to see.
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             self._figure.savefig(content, format=kind, dpi=300, metadata=_UNDATED[kind])
         return content.getvalue()
 
@@ -120,9 +119,11 @@ class Panel:
                 yield value, with_minus(f"{round(value, 12) + 0:,.6g}")
 
 
-def panels(count: int, columns: int, height: float, gap: Span = (0.45, 0.55)) -> list[Panel]:
+def panels(
+    count: int, columns: int, height: float, gap: Span = (0.45, 0.55), below: float = 0.4
+) -> list[Panel]:
     """On a new canvas, row by row."""
-    rows, left, top, below = -(-count // columns), 0.5, 0.28, 0.4
+    rows, left, top = -(-count // columns), 0.5, 0.28
     canvas = Canvas(top + rows * (height + gap[1]) - gap[1] + below)
     width = (WIDTH - left - 0.15 + gap[0]) / columns - gap[0]
     return [

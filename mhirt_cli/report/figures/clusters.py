@@ -12,8 +12,11 @@ def ranked_effects(run: Run) -> Picture | None:
     table, labels = run.cluster_effects, np.array(run.precedent.clusters)
     if not (traits := [trait for trait in run.structure["traits"] if f"{trait}_sd" in table]):
         return None
-    named = len(table) <= _MOST_NAMED and max(map(len, labels)) <= 6
-    grid, rank = panels(len(traits), 1, 1.5, (0, 0.7)), np.arange(1, len(table) + 1)
+    named = len(table) <= _MOST_NAMED
+    grid, rank = (
+        panels(len(traits), 1, 1.5, (0, 0.9 if named else 0.6), 0.7 if named else 0.4),
+        np.arange(1, len(table) + 1),
+    )
     for trait, panel in zip(traits, grid, strict=True):
         order = table[trait].to_numpy().argsort()
         mean, sd = table[[trait, f"{trait}_sd"]].to_numpy()[order].T
@@ -29,7 +32,7 @@ def ranked_effects(run: Run) -> Picture | None:
         if named:
             for x, label in enumerate(labels[order], 1):
                 panel.text(
-                    x, low - 0.03 * (high - low), shortened(label, 6), 6, rotation=90, va="top"
+                    x, low - 0.03 * (high - low), shortened(label, 11), 6, rotation=90, va="top"
                 )
         else:
             first, last = (

@@ -105,7 +105,7 @@ def _side(canvas: Canvas, y: float, kind: str, lines: list[str], trait: Ellipse)
 
 def _oval(canvas: Canvas, centre: Span, name: str) -> Ellipse:
     canvas.axes.add_artist(oval := Ellipse(centre, *_OVAL, **_look(latent=True)))
-    canvas.text(*centre, shortened(name, 18), 9)
+    canvas.text(*centre, shortened(name, 20), 9 if len(name) < 15 else 7)
     return oval
 
 

@@ -6,13 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
 from mhirt_cli.arrays import Floats
+from mhirt_cli.errors import listing
 from mhirt_cli.report.figures.canvas import (
     BLUE,
     GREY,
     INK,
+    PALETTE,
     RED,
+    Canvas,
     Panel,
     Picture,
     bars,
@@ -23,7 +28,8 @@ from mhirt_cli.report.figures.canvas import (
 from mhirt_cli.run.saved import Run
 
 MOST_ITEMS = 500
-_COLUMNS, _ON_A_PAGE = 5, 30
+_COLUMNS, _ON_A_PAGE, _FEW_CATEGORIES = 5, 30, 4
+_BELOW, _ABOVE = "\N{DOWNWARDS ARROW}", "\N{UPWARDS ARROW}"
 _MAP_ROWS, _MAP_CHARACTERS = 24, 88
 
 
@@ -44,24 +50,41 @@ def item_curves(run: Run) -> Iterator[Picture]:
     points = observed.reindex(columns=["score", "theta", "proportion"]).to_numpy(float)
     for trait, items in _by_trait(run).items():
         for page in batched((item for item in items if item.name in shown), _ON_A_PAGE):
-            grid = panels(len(page), _COLUMNS, 0.8, (0.18, 0.3))
+            most = max(len(item.codes) for item in page)
+            columns = _COLUMNS if most <= _FEW_CATEGORIES else 3
+            grid = panels(len(page), columns, 4 / columns, (0.18, 0.3), below=0.5)
             for k, (item, panel) in enumerate(zip(page, grid, strict=True)):
-                ticks = "x" * (k + _COLUMNS >= len(page)) + "y" * (k % _COLUMNS == 0)
+                ticks = "x" * (k + columns >= len(page)) + "y" * (k % columns == 0)
                 ends, misfit = (item.theta[0], item.theta[-1]), item.name in misfits
                 panel.frame(
                     item.name + " (misfit)" * misfit, ends, (0, 1), ticks, RED if misfit else INK
                 )
-                _draw_curves(panel, item, points[rows.get(item.name, [])])
+                _draw_curves(panel, item, points[rows.get(item.name, [])], most)
+            _draw_key(grid[0].canvas, trait, most)
             caption = f"{trait}: {', '.join(item.name for item in page)}"
             yield Picture(f"item_curves_{next(numbers)}", caption, grid[0].canvas)
 
 
-def _draw_curves(panel: Panel, item: _Item, points: Floats) -> None:
-    first = int(len(item.codes) == 2)
-    for score in range(first, len(item.codes)):
-        panel.line(item.theta, item.probabilities[score], colour(score - first))
+def _draw_curves(panel: Panel, item: _Item, points: Floats, most: int) -> None:
+    for score in range(len(item.codes) == 2, len(item.codes)):
+        panel.line(item.theta, item.probabilities[score], _colour(score, most))
         theta, shares = points[points[:, 0] == score, 1:].T
-        panel.points(theta, shares, colour(score - first))
+        panel.points(theta, shares, _colour(score, most))
+
+
+def _draw_key(canvas: Canvas, trait: str, most: int) -> None:
+    canvas.text(0.5, 0.12, f"Probability along {shortened(trait, 24)}", ha="left", color=GREY)
+    if most > 2:
+        canvas.text(3.5, 0.12, "score", ha="right", color=GREY)
+        for score, x in enumerate(3.7 + np.arange(most) * min(0.3, 3.4 / most)):
+            canvas.text(x, 0.12, str(score), color=_colour(score, most), weight="bold")
+
+
+def _colour(score: int, most: int) -> str:
+    """A correct answer is blue."""
+    if most > len(PALETTE):
+        return to_hex(colormaps["turbo"]((score + 0.5) / most))
+    return colour(score ^ 1 if score < 2 else score)
 
 
 def information(run: Run) -> Picture:
@@ -70,9 +93,10 @@ def information(run: Run) -> Picture:
     for (trait, own), panel in zip(along, grid, strict=True):
         theta, values, density = own[["theta", "information", "density"]].to_numpy().T
         top = max(values.max(), 1e-9) * 1.05
-        panel.frame(str(trait), (theta[0], theta[-1]), (0, top))
+        panel.frame(f"Information: {trait}", (theta[0], theta[-1]), (0, top))
         panel.area(*bars(_edges(theta), density * 0.5 * top / density.max()))
         panel.line(theta, values, BLUE, lw=1.4)
+        panel.label("trait")
     caption = (
         "Information along each trait, of the test that the average person took; the standard "
         "error is 1 / \N{SQUARE ROOT}information. The persons are in grey."
@@ -105,21 +129,21 @@ def item_person_maps(run: Run) -> Iterator[Picture]:
             "persons answer it correctly, or reach the category after its colon. An arrow marks "
             "one that lies beyond the map."
         )
+        if absent := [item.name for item in items if not any(_marks(item))]:
+            caption += f" These have no such place: {listing(absent)}."
         yield Picture(f"item_person_map_{number}", caption, panel.canvas)
 
 
 def _marks(item: _Item) -> Iterator[tuple[float, str]]:
-    reaching = item.probabilities[::-1].cumsum(axis=0)[::-1]
-    for code, chance in zip(item.codes[1:], reaching[1:], strict=True):
-        name = shortened(item.name, 20) + f":{shortened(str(code), 10)}" * (len(item.codes) > 2)
-        if (np.diff(chance) < -0.005).any():
-            # A curve that falls, or has a peak, stands where its highest category is likeliest.
-            yield item.theta[item.probabilities[-1].argmax()], shortened(item.name, 20)
-            return
-        beyond = "\N{DOWNWARDS ARROW}" * int(chance[0] > 0.5) + "\N{UPWARDS ARROW}" * int(
-            chance[-1] < 0.5
-        )
-        yield float(np.interp(0.5, chance, item.theta)), name + beyond
+    name, reaching = shortened(item.name, 30), item.probabilities[::-1].cumsum(axis=0)[-2::-1]
+    if (np.diff(reaching) < -0.005).any():
+        if 0 < (peak := item.probabilities[-1].argmax()) < len(item.theta) - 1:
+            yield item.theta[peak], f"{name} (peak)"
+        return
+    for code, chance in zip(item.codes[1:], reaching, strict=True):
+        category = f":{shortened(str(code), 10)}" * (len(item.codes) > 2)
+        beyond = _BELOW if chance[0] > 0.5 else _ABOVE if chance[-1] < 0.5 else ""
+        yield float(np.interp(0.5, chance, item.theta)), name + category + beyond
 
 
 def _fitting(names: list[str]) -> str:

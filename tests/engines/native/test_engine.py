@@ -25,7 +25,7 @@ from tests.engines.agreement import (
     plain_draws,
     tiny_model,
 )
-from tests.fitting import BRIEF, CONFIGS, example, run_fit
+from tests.fitting import BRIEF, CONFIGS, SINGLE_MODELS, example, run_fit
 from tests.simulation import simulate
 
 NATIVE = BRIEF | {"engine": "native"}
@@ -72,7 +72,7 @@ def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
     assert array_stats.ess(origin[None]) > 300
 
 
-@pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", SINGLE_MODELS, ids=lambda path: path.stem)
 def test_every_example_runs_on_the_one_compiled_sweep(fit_of, path):
     fit = fit_of(**example(path.stem) | {"sampling": NATIVE})
     assert fit.record["engine"]["deviance_error"] < 1e-10
