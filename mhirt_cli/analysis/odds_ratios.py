@@ -66,7 +66,7 @@ class OddsRatios:
                 rms = np.sqrt((z[:, own] ** 2).mean(axis=1))
                 checks.append(Check("odds_ratio_spread", trait, rms[:1], rms[1:], one_sided=True))
         # Between two traits, what all the pairs share is their correlation, which was fitted too.
-        traits_of = np.sort([trait_of[self.first], trait_of[self.second]], axis=0)
+        lower, upper = np.sort([trait_of[self.first], trait_of[self.second]], axis=0)
         for v, w in combinations(range(len(traits)), 2):
             if (own := ((v, w) == traits_of.T).all(axis=1)).sum() > 1:
                 z[:, own] = standardised(z[:, own] - z[:, own].mean(axis=1, keepdims=True))

@@ -63,12 +63,11 @@ def sections(comparison: Comparison) -> list[Section]:
 def _outcomes(table: pd.DataFrame, kind: str) -> pd.Series:
     gap = table[f"{kind}_gap"]
     error = np.hypot(table.get(f"{kind}_gap_se", 0), table[f"{kind}_gap_mcse"])
-    smallest = table.index == gap.fillna(np.inf).idxmin()
-    cases = [gap.isna(), smallest, gap <= _CLEAR * error]
-    words = pd.Series(np.select(cases, ["", "smallest", "tied"], "worse"), table.index)
-    if table["converged"].all():
-        return words
-    return table["converged"].map({True: "", False: "NOT CONVERGED"})
+    if not table["converged"].all():
+        return table["converged"].map({True: "", False: "NOT CONVERGED"})
+    words = (gap <= _CLEAR * error).map({True: "tied", False: "worse"})
+    words[gap.fillna(np.inf).idxmin()] = "smallest"
+    return words.where(gap.notna(), "")
 
 
 def _rows(table: pd.DataFrame, kind: str, columns: list[str]) -> list[list[str]]:

@@ -120,12 +120,15 @@ def test_options_that_the_fit_never_saw_are_not_taken_for_wrong_answers(tmp_path
 
 def test_each_set_of_plausible_values_comes_from_the_draw_of_the_fit_s_own(run):
     """Persons without answers scatter around their school's effect in that draw."""
-    silent = OLD.loc[[0] * 400 + [10] * 400, :"private"].assign(ses=50, private=0, sex="boy")
+    silent = OLD.loc[[0] * 400 + [10] * 400, :"private"].assign(ses=50, sex="boy")
     table = pd.concat([silent, OLD[:1]]).assign(pupil=range(801))
     values = api.score(run, table).plausible_values.filter(like="_pv").to_numpy()
     units = np.array(run.record["scores"]["sets"]["a"])[:, 1]
     gaps = (values[:400].mean(axis=0) - values[400:800].mean(axis=0)) / units
-    effects = np.array([draw["u"][0, 0] - draw["u"][1, 0] for draw in run.fitted.joint(10)])
+    private = OLD["private"][0] - OLD["private"][10]
+    effects = [
+        d["u"][0, 0] - d["u"][1, 0] + private * d["effect_Z"].item() for d in run.fitted.joint(10)
+    ]
     assert np.abs(gaps - effects).max() < 4 * np.sqrt(2 / 400) < np.ptp(effects) / 2
 
 
