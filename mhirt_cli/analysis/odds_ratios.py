@@ -68,7 +68,7 @@ class OddsRatios:
         # Between two traits, what all the pairs share is their correlation, which was fitted too.
         lower, upper = np.sort([trait_of[self.first], trait_of[self.second]], axis=0)
         for v, w in combinations(range(len(traits)), 2):
-            if (own := ((v, w) == traits_of.T).all(axis=1)).sum() > 1:
+            if (own := (lower == v) & (upper == w)).sum() > 1:
                 z[:, own] = standardised(z[:, own] - z[:, own].mean(axis=1, keepdims=True))
         worst, flagged = worst_of("odds_ratio_max", "worst pair", np.abs(z))
         names, usual = np.array(items, dtype=object), logs[1:].mean(axis=0)

@@ -66,7 +66,7 @@ def _outcomes(table: pd.DataFrame, kind: str) -> pd.Series:
     if not table["converged"].all():
         return table["converged"].map({True: "", False: "NOT CONVERGED"})
     words = (gap <= _CLEAR * error).map({True: "tied", False: "worse"})
-    words[gap.fillna(np.inf).idxmin()] = "smallest"
+    words[str(gap.fillna(np.inf).idxmin())] = "smallest"
     return words.where(gap.notna(), "")
 
 
