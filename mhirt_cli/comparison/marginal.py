@@ -6,16 +6,17 @@ The grid and the number of points grow until the result no longer depends on the
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from scipy import stats
 from scipy.special import log_softmax
 
+from mhirt_cli.analysis.interpolation import at_traits, integrate
 from mhirt_cli.analysis.stand_in import StandIn, fit_stand_in
-from mhirt_cli.arrays import Floats, Values, group_sums
+from mhirt_cli.analysis.tabulation import Patterns, Table
+from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.bugs.syntax import Unsupported
-from mhirt_cli.comparison.integral import integrate
-from mhirt_cli.comparison.tables import Patterns, Table
 from mhirt_cli.run.fitted import Fitted, expected_traits
 
 _GRIDS = ((41, 17), (65, 25), (129, 41), (257, 61), (513, 81))
@@ -40,7 +41,6 @@ def marginal_log_likelihood(fitted: Fitted) -> Floats:
 class _Integral:
     def __init__(self, fitted: Fitted) -> None:
         self._fitted, self._patterns = fitted, Patterns(fitted)
-        self._starts = self._patterns.cells.searchsorted(np.arange(fitted.theta[0].size + 1))
         self._table = Table(self._patterns, *_GRIDS[1])
         self._stand_in = self._fit_stand_in(next(fitted.joint(1)))
         self._points = _standard_points(fitted.responses.shape[1], _POINTS[0])
@@ -50,7 +50,7 @@ class _Integral:
         means = np.ascontiguousarray(expected_traits(self._fitted.evaluator, draw))
         sets = np.random.default_rng(seed).integers(_SETS_OF_POINTS, size=len(means))
         logs = integrate(
-            (self._table.at(draw), self._table.theta, self._patterns.rows, self._starts),
+            self._table.at(draw),
             (means, precision, np.linalg.slogdet(precision)[1] / 2),
             tuple(self._stand_in),
             (*self._points, sets),
@@ -82,17 +82,10 @@ class _Integral:
         raise Unsupported("The items' curves are too steep or too rough to integrate over.")
 
     def _fit_stand_in(self, draw: Values) -> StandIn:
-        table, grid, patterns = self._table.at(draw), self._table.theta, self._patterns
-
-        def log_likelihood(theta: Floats) -> Floats:
-            place = ((theta - grid[0]) / (grid[1] - grid[0])).take(patterns.cells)
-            left = place.clip(0, len(grid) - 2).astype(np.intp)
-            low, high = table[patterns.rows, left], table[patterns.rows, left + 1]
-            each = np.minimum(low + (place - left) * (high - low), np.maximum(low, high))
-            return group_sums(each, patterns.cells, theta.size).reshape(theta.shape)
-
         means = expected_traits(self._fitted.evaluator, draw)
-        return fit_stand_in(log_likelihood, means, np.ones(means.shape[1]))
+        return fit_stand_in(
+            partial(at_traits, self._table.at(draw)), means, np.ones(means.shape[1])
+        )
 
 
 def _standard_points(traits: int, count: int) -> tuple[Floats, Floats]:

@@ -121,6 +121,13 @@ class Fitted:
             raise Unsupported(f"The model holds only for its own persons. {error}") from None
         return evaluator
 
+    def applied_to(self, evaluator: Evaluator, theta: Floats) -> Self:
+        """The same draws, for the persons of an evaluator from `evaluator_for`."""
+        blocks = {outcome: self.anatomy.of_responses[outcome] for outcome in evaluator.outcomes}
+        changes = {"text": evaluator.text, "of_responses": blocks, "constants": []}
+        anatomy = self.anatomy.model_copy(update=changes)
+        return type(self)(anatomy, evaluator.data, evaluator.responses, self.draws, theta)
+
     def subset(self, like: Ints, person: Ints, like_person: Ints) -> Evaluator:
         """For copies of some of our responses, given by copies of some of our persons."""
         ours = self.responses

@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.special import log_softmax, logsumexp
 
 from mhirt_cli.analysis.grid import Grid, Kinds, require_one_trait_each
-from mhirt_cli.arrays import Floats, Ints, Values
+from mhirt_cli.analysis.interpolation import Likelihood
+from mhirt_cli.arrays import Ints, Values
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.run.fitted import Fitted
 
@@ -44,8 +45,8 @@ class Patterns:
             example
         ]
         order = responses.cell[first].argsort(kind="stable")
-        self.rows, self.cells = pattern[order], responses.cell[first][order]
-        """The rows to add up, and the flat cell of persons by traits that each belongs to."""
+        self.rows = pattern[order]
+        self.starts = responses.cell[first][order].searchsorted(np.arange(fitted.theta[0].size + 1))
 
     def _own_variables(self) -> Ints:
         """For each kind of response, the one that it depends on, or -1."""
@@ -65,11 +66,11 @@ class Patterns:
 class Table:
     def __init__(self, patterns: Patterns, points: int, nodes: int) -> None:
         """`nodes` are those of the integral over a template's variable."""
-        fitted, self._answers = patterns.fitted, patterns.answers
+        fitted, self._patterns = patterns.fitted, patterns
         mean, sd = fitted.theta
         self.theta = np.linspace((mean - 5 * sd).min(), (mean + 5 * sd).max(), points)
         normals = np.linspace(-5, 5, nodes) if fitted.own_count else np.zeros(1)
-        if max(self._answers.shape) * points * len(normals) > _MOST_NUMBERS:
+        if max(patterns.answers.shape) * points * len(normals) > _MOST_NUMBERS:
             raise Unsupported("Too many responses have a formula, or a pattern, of their own.")
         self._grid = Grid(fitted, patterns.kinds, patterns.examples, points * len(normals))
         self._weights = log_softmax(-(normals**2) / 2)
@@ -78,10 +79,10 @@ class Table:
             np.tile(normals[:, None], (points, fitted.own_count)),
         )
 
-    def at(self, draw: Values) -> Floats:
-        """Rows by points."""
+    def at(self, draw: Values) -> Likelihood:
         chances = self._grid.probabilities(draw, *self._persons).transpose(0, 2, 1)
         with np.errstate(all="ignore"):
             logs = np.fmax(np.log(chances), _LEAST_LOG).reshape(-1, chances.shape[2])
-        rows = (self._answers @ logs).reshape(-1, len(self.theta), len(self._weights))
-        return logsumexp(rows + self._weights, axis=2) if rows.shape[2] > 1 else rows[..., 0].copy()
+        rows = (self._patterns.answers @ logs).reshape(-1, len(self.theta), len(self._weights))
+        table = logsumexp(rows + self._weights, axis=2) if rows.shape[2] > 1 else rows[..., 0]
+        return np.ascontiguousarray(table), self.theta, self._patterns.rows, self._patterns.starts

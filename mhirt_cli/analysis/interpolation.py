@@ -1,4 +1,8 @@
-"""Each person's likelihood, integrated over all the traits at once by importance sampling."""
+"""Persons' log-likelihoods from a table: at given traits, or integrated over them all.
+
+A `likelihood` is the table, its values of theta, the rows to add up, and where those of each cell
+of persons by traits begin.
+"""
 
 import math
 
@@ -7,19 +11,31 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints
 
+type Likelihood = tuple[Floats, Floats, Ints, Ints]
+
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 @_compiled  # type: ignore[untyped-decorator]
+def at_traits(likelihood: Likelihood, theta: Floats) -> Floats:
+    (table, grid, rows, starts), flat = likelihood, theta.ravel()
+    result = np.zeros(len(flat))
+    for cell in range(len(flat)):
+        place = (flat[cell] - grid[0]) / (grid[1] - grid[0])
+        for k in range(starts[cell], starts[cell + 1]):
+            result[cell] += _interpolated(table[rows[k]], place)
+    return result.reshape(theta.shape)
+
+
+@_compiled  # type: ignore[untyped-decorator]
 def integrate(
-    likelihood: tuple[Floats, Floats, Ints, Ints],
+    likelihood: Likelihood,
     prior: tuple[Floats, Floats, float],
     stand_in: tuple[Floats, Floats],
     points: tuple[Floats, Floats, Ints],
 ) -> Floats:
-    """Returns logs.
+    """By importance sampling. Returns logs.
 
-    likelihood: the table, its values of theta, the rows, and where each cell's begin.
     prior: the persons' means, the precision matrix, and half its log determinant.
     points: sets of standard points by trait, their log weights, and each person's set.
     """
@@ -69,7 +85,7 @@ def _add(target: Floats, kept: float, factor: float, values: Floats) -> None:
         target[k] = (kept * target[k] if kept else 0.0) + factor * values[k]
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]
 def _interpolated(curve: Floats, place: float) -> float:
     """By a cubic through four neighbours; beyond the ends, by a line that does not rise."""
     last = len(curve) - 1
