@@ -15,7 +15,7 @@ from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.run.fitted import Fitted
 
 _MOST_NUMBERS = 40_000_000
-_LEAST_LOG = -700
+LEAST_LOG = -700
 
 
 class Patterns:
@@ -82,7 +82,7 @@ class Table:
     def at(self, draw: Values) -> Likelihood:
         chances = self._grid.probabilities(draw, *self._persons).transpose(0, 2, 1)
         with np.errstate(all="ignore"):
-            logs = np.fmax(np.log(chances), _LEAST_LOG).reshape(-1, chances.shape[2])
+            logs = np.fmax(np.log(chances), LEAST_LOG).reshape(-1, chances.shape[2])
         rows = (self._patterns.answers @ logs).reshape(-1, len(self.theta), len(self._weights))
         table = logsumexp(rows + self._weights, axis=2) if rows.shape[2] > 1 else rows[..., 0]
         return np.ascontiguousarray(table), self.theta, self._patterns.rows, self._patterns.starts

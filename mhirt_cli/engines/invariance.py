@@ -23,8 +23,7 @@ from mhirt_cli.model.anchoring.names import MEAN, SD, over_fixed_rows
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.facts import Role
 from mhirt_cli.model.guess import Guess
-from mhirt_cli.model.quantities import Quantity
-from mhirt_cli.model.quantities import trait_of_rows as trait_of_rows
+from mhirt_cli.model.quantities import Quantity, trait_of_rows
 from mhirt_cli.model.starts import make_start
 
 WORKING_SLOPE_PRIORS = {

@@ -6,25 +6,20 @@ the same score whoever else is in the file. A new cluster's effects are drawn wi
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 
-from mhirt_cli.analysis.interpolation import Likelihood, at_traits
 from mhirt_cli.analysis.stand_in import fit_stand_in
-from mhirt_cli.analysis.tabulation import Patterns, Table
 from mhirt_cli.arrays import Floats, Values, group_sums
 from mhirt_cli.bugs.distributions import draw_multivariate_normal
-from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.model.evaluator import Evaluator
+from mhirt_cli.new_persons.likelihood import Likelihood
 from mhirt_cli.run.fitted import Fitted, expected_traits
 
 _WARM_UP, _KEPT_STEPS = 40, 2000
 _MEMORIES, _OWN_MEMORIES = (0, 0, 0, 0.8), (0.3, 0.7, 0.95)
 """How much of its present value a proposal keeps. Short steps free a person who is in a tail."""
-_TABLE_POINTS, _TABLE_ERROR = (65, 129, 257, 513), 0.002
-"""The error is that of any person's log-likelihood."""
 _CAUTION = 0.85
 """The share of the stand-in's precision that proposals use, to keep them wide."""
 
@@ -38,17 +33,16 @@ class Sampler:
         """Counted from the first new one."""
         self._u = np.zeros((max(int(self._cluster.max()) + 1, 0) if self._known else 0, traits))
         self._normals = np.zeros((persons, fitted.own_count))
-        self._table: Table | None = None
-        self._tabulated: Likelihood | None = None
-        self._draw = next(fitted.joint(1))
+        self._draw, self._source = next(fitted.joint(1)), Likelihood(fitted, evaluator)
+        if self._u.size and self._source.reads_cluster_effects:
+            raise Unsupported("Its items read the clusters' effects, and some clusters are new.")
+        self._by_trait = self._source.at(self._given())
         centre = expected_traits(evaluator, self._given())
-        sd = np.sqrt(
-            1 + np.diag(self._draw.get("Sigma", np.zeros((traits, traits)))) * bool(len(self._u))
-        )
+        sd = np.sqrt(1 + (self._draw["Sigma"].diagonal() if self._u.size else np.zeros(traits)))
         precision, pull = fit_stand_in(lambda t: self._by_trait(t, self._normals), centre, sd)
         self._theta = self._middle = (pull + centre / sd**2) / (precision + sd**-2)
         self._reach, self._precision = (precision + sd**-2) ** -0.5, _CAUTION * precision
-        self._table = self._exact_enough_table()
+        self._source = self._source.tabulated(self._given(), self._middle, self._reach)
         self._usual_pull = pull - (precision - self._precision) * self._middle - self._tilt()
         self._root, self._whitened = np.tile(np.eye(traits), (persons, 1, 1)), self._theta
 
@@ -72,33 +66,6 @@ class Sampler:
     def _given(self) -> Values:
         return self._draw | ({"u": np.vstack([self._draw["u"], self._u])} if self._known else {})
 
-    def _exact_enough_table(self) -> Table | None:
-        """Looking a likelihood up is far faster than evaluating its formulas."""
-        evaluator = self._evaluator
-        if self._normals.size or "u" in upstream(
-            evaluator.program.parents, evaluator.outcomes, ["theta1"]
-        ):
-            return None
-        trial = self._middle + self._reach * self._rng.normal(size=self._middle.shape)
-        exact, spread = (
-            self._by_trait(trial, self._normals),
-            np.array([self._middle, 1.5 * self._reach]),
-        )
-        with suppress(Unsupported):
-            patterns = Patterns(self._fitted.applied_to(evaluator, spread))
-            for table in (Table(patterns, points, 1) for points in _TABLE_POINTS):
-                if np.abs(at_traits(table.at(self._draw), trial) - exact).max() < _TABLE_ERROR:
-                    return table
-        return None
-
-    def _by_trait(self, theta: Floats, normals: Floats) -> Floats:
-        if self._tabulated:
-            return at_traits(self._tabulated, np.ascontiguousarray(theta))
-        values = self._fitted.with_persons(self._evaluator, self._given(), theta, normals)
-        return self._evaluator.responses.totals(
-            np.fmax(self._evaluator.log_likelihood(values), -700)
-        )
-
     def _tilt(self) -> Floats:
         """The log-likelihood's slope around each person's usual place, at the present draw."""
         normals = np.zeros_like(self._normals)
@@ -112,7 +79,7 @@ class Sampler:
         self._draw, self._prior = draw, np.linalg.inv(self._fitted.within(draw))
         posterior = self._prior + self._precision[..., None] * np.eye(len(self._prior))
         self._root = np.linalg.cholesky(np.linalg.inv(posterior))
-        self._tabulated = self._table.at(draw) if self._table else None
+        self._by_trait = self._source.at(self._given())
         self._pull = self._usual_pull + self._tilt()
         self._expect(expected_traits(self._evaluator, self._given()))
         self._theta = np.einsum("nvw,nw->nv", self._root, self._whitened + place)

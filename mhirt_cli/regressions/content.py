@@ -7,7 +7,8 @@ import numpy as np
 from scipy.stats import gaussian_kde
 
 from mhirt_cli.arrays import evenly_spaced
-from mhirt_cli.regressions.analysis import LATENT, VARIANCES, Hlm
+from mhirt_cli.regressions.analysis import LATENT, Hlm
+from mhirt_cli.regressions.estimates import VARIANCES
 from mhirt_cli.report.export import export_table
 from mhirt_cli.report.figures.canvas import Picture, colour, panels
 from mhirt_cli.report.files import export_figure

@@ -51,6 +51,6 @@ def pooled(estimates: Floats, errors: Floats, df: Floats) -> tuple[Floats, Float
     return estimates.mean(axis=0), np.sqrt(total), stats.t.ppf(0.975, df) * np.sqrt(total)
 
 
-def explained[T: (float, Floats)](within: T, between: T, null: tuple[T, T], size: float) -> T:
+def explained(within: Floats, between: Floats, null: tuple[Floats, Floats], size: float) -> Floats:
     """Snijders and Bosker's (2012) R2 for means of `size` persons."""
     return 1 - (within / size + between) / (null[0] / size + null[1])

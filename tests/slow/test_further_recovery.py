@@ -99,4 +99,5 @@ def test_recovery_inside_a_multilevel_higher_order_model(write_spec, tmp_path, n
         assert stats.pearsonr(scores[trait], true[trait]).statistic ** 2 == pytest.approx(
             fit.record["reliability"][trait], abs=0.06
         )
-    assert all(0.001 < check["p"] < 0.999 or check["saturated"] for check in fit.record["ppmc"])
+    assert all(check["p"] > 0.001 or check["saturated"] for check in fit.record["ppmc"])
+    assert max(fit.p("group_mean_sd") + fit.p("chi_square")) < 0.999

@@ -8,7 +8,7 @@ from mhirt_cli.arrays import Floats, Ints, Values
 from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import Unsupported, definitions
-from mhirt_cli.engines.invariance import Move, find_move, priors_of, trait_of_rows
+from mhirt_cli.engines.invariance import Move, find_move, priors_of
 from mhirt_cli.engines.native import state
 from mhirt_cli.engines.native.blocking import find_updates, make_blocks
 from mhirt_cli.engines.native.layout import Layout
@@ -20,6 +20,7 @@ from mhirt_cli.engines.native.replicates import Replicator
 from mhirt_cli.engines.native.tape.assembler import Assembler, blocks_of
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import Guess
+from mhirt_cli.model.quantities import trait_of_rows
 from mhirt_cli.model.valleys import find_valleys
 
 _ROLES = {
