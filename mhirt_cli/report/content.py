@@ -184,14 +184,12 @@ def _items(run: Run) -> Section | None:
         own[column] = f"{row['mean']:{style}} ({row['sd']:{style}})"
     columns = list(dict.fromkeys(column for own in cells.values() for column in own))
     checked = "fit_p" in (items := run.items)
+    misfits = checked and bool(items["misfit"].any())
     rows = [
         [row["item"], row["trait"], row["model"], f"{row['responses']:,}"]
         + [cells.get(row["item"], {}).get(column, "") for column in columns]
-        + (
-            [figure(row["fit_p"]), _outcome(row), row["worst_in"] * row["misfit"]]
-            if checked
-            else []
-        )
+        + ([figure(row["fit_p"]), _outcome(row)] if checked else [])
+        + ([row["worst_in"] * row["misfit"]] if misfits else [])
         for row in items.to_dict("records")
     ]
     notes = ["Posterior means, with SDs in brackets."]
@@ -199,7 +197,7 @@ def _items(run: Run) -> Section | None:
     notes += ["Numbered columns count from the lowest score."] * any(" " in c for c in columns)
     notes += ["MISFIT allows for the number of items; each p is the item's own."] * checked
     header = ["item", "trait", "model", "responses", *columns]
-    header += ["fit p", "", "mainly in"] * checked
+    header += ["fit p", ""] * checked + ["mainly in"] * misfits
     return Section("Items", header, rows, notes, text_columns=3)
 
 

@@ -51,7 +51,7 @@ def item_curves(run: Run) -> Iterator[Picture]:
     for trait, items in _by_trait(run).items():
         for page in batched((item for item in items if item.name in shown), _ON_A_PAGE):
             most = max(len(item.codes) for item in page)
-            columns = _COLUMNS if most <= _FEW_CATEGORIES else 3
+            columns = min(_COLUMNS if most <= _FEW_CATEGORIES else 3, max(len(page), 3))
             grid = panels(len(page), columns, 4 / columns, (0.18, 0.3), below=0.5)
             for k, (item, panel) in enumerate(zip(page, grid, strict=True)):
                 ticks = "x" * (k + columns >= len(page)) + "y" * (k % columns == 0)
