@@ -114,7 +114,9 @@ class Panel:
     def _ticks(self, axis: int) -> Iterator[tuple[float, str]]:
         low, high = self._spans[axis]
         most = min(max(round(self._size[axis] * (2.4 if axis else 2)), 3), 8)
-        for value in MaxNLocator(most, steps=[1, 2, 4, 5, 10]).tick_values(low, high):
+        for value in MaxNLocator(
+            most, steps=[1, 2, 5, 10] if axis else [1, 2, 4, 5, 10]
+        ).tick_values(low, high):
             if low - 1e-9 <= value <= high + 1e-9:
                 yield value, with_minus(f"{round(value, 12) + 0:,.6g}")
 
