@@ -26,6 +26,7 @@ def fitted_model(model: Model, draws: Draws) -> Fitted:
         model.responses,
         {n: np.asarray(v, float).reshape(len(draws), *v.shape[2:]) for n, v in kept.items()},
         np.array([moments.mean, np.sqrt(moments.variance)]),
+        model.evaluator,
     )
 
 

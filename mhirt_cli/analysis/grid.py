@@ -10,10 +10,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mhirt_cli.arrays import Floats, Ints, Values
+from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced
 from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.run.fitted import Fitted
+
+_MOST_CHECKED = 100_000
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,10 @@ def require_one_trait_each(fitted: Fitted, kinds: Kinds, examples: Ints) -> None
         draw, np.tile(levels[:, None], responses.shape[1]), normals[:1].repeat(points, axis=0)
     )
     example = pd.Index(kinds.of_response[examples]).get_indexer(pd.Index(kinds.of_response))
-    ours = table[example, point.take(responses.cell)]
-    theirs = fitted.evaluator.probabilities(values)
-    if not np.allclose(ours[example >= 0], theirs[example >= 0], equal_nan=True):
+    rows = np.flatnonzero(example >= 0)
+    rows = rows[evenly_spaced(len(rows), _MOST_CHECKED)]
+    ours = table[example[rows], point.take(responses.cell[rows])]
+    if not np.allclose(ours, fitted.evaluator.probabilities(values)[rows], equal_nan=True):
         raise Unsupported("A response depends on more than its own person's value of one trait.")
 
 

@@ -55,6 +55,8 @@ class Fitted:
     """By draw, chain after chain."""
     theta: Floats
     """The posterior means of the persons' traits, and their SDs."""
+    compiled: Evaluator | None = None
+    """An evaluator of this text and data, if there is one already. They are large."""
 
     def save(self, folder: RunFolder) -> None:
         arrays = {f"data/{name}": _narrowed(values) for name, values in self.data.items()}
@@ -91,6 +93,8 @@ class Fitted:
 
     @cached_property
     def evaluator(self) -> Evaluator:
+        if self.compiled:
+            return self.compiled
         source = Source.of_file(self.anatomy.text, "model.bug")
         data = {k: v for k, v in self.data.items() if k not in self.anatomy.constants}
         return Evaluator(source, data, list(self.anatomy.of_responses), self.responses)
@@ -126,7 +130,9 @@ class Fitted:
         blocks = {outcome: self.anatomy.of_responses[outcome] for outcome in evaluator.outcomes}
         changes = {"text": evaluator.text, "of_responses": blocks, "constants": []}
         anatomy = self.anatomy.model_copy(update=changes)
-        return type(self)(anatomy, evaluator.data, evaluator.responses, self.draws, theta)
+        return type(self)(
+            anatomy, evaluator.data, evaluator.responses, self.draws, theta, evaluator
+        )
 
     def subset(self, like: Ints, person: Ints, like_person: Ints) -> Evaluator:
         """For copies of some of our responses, given by copies of some of our persons."""
