@@ -30,6 +30,7 @@ def shell(script, folder):
     return subprocess.check_output(["sh", "-ec", script], cwd=folder, env=env, text=True)
 
 
+@pytest.mark.slow
 def test_choosing_a_model(tmp_path):
     found = list(blocks("model-choice.md"))
     _, items, levels, _ = (shell(text, tmp_path) for language, text, _ in found if language == "sh")

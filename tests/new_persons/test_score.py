@@ -160,7 +160,14 @@ def assert_scored_as_in_the_fit(run, scored):
             assert ratios.mean() == pytest.approx(1, abs=0.03), name
 
 
-@pytest.mark.parametrize("name", ["mixed_items", "testlet", "facets", "speeded"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "testlet",
+        "facets",
+        *(pytest.param(n, marks=pytest.mark.slow) for n in ("mixed_items", "speeded")),
+    ],
+)
 def test_the_fit_s_own_persons_get_their_scores_again(tmp_path, name):
     spec = example(name) | {"sampling": {"iterations": 500}}
     run = native_run(tmp_path, **spec)

@@ -35,6 +35,7 @@ def test_the_report_is_rebuilt_alike_from_the_folder_alone(run, copy):
     assert [path.read_bytes() for path in made] == before
 
 
+@pytest.mark.slow
 def test_figures_come_in_other_formats_and_stay_up_to_date(copy):
     mhirt_cli.write_report(copy, ["pdf"])
     (copy / "figures/traces.pdf").write_bytes(b"old")
