@@ -5,6 +5,7 @@ import pandas as pd
 
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.fixed import fixed_values
+from mhirt_cli.model.origin import MEAN_LOCATION
 from mhirt_cli.model.quantities import labelled_cells
 from mhirt_cli.run.draws import Draws
 
@@ -18,7 +19,8 @@ def item_table(model: Model, draws: Draws) -> pd.DataFrame:
         for item in block.items
     ]
     for quantity in (q for q in model.quantities if q.level in ("item", "trait")):
-        if quantity.axes[0].kind != quantity.level or model.has_link(quantity.variable):
+        of_scale = model.has_link(quantity.variable) or quantity.variable == MEAN_LOCATION
+        if quantity.axes[0].kind != quantity.level or of_scale:
             continue
         means = draws.traces[quantity.variable].mean(axis=(0, 1))
         readers = [b for b in model.blocks if quantity.variable in program.needs([b.outcome], [])]

@@ -30,6 +30,7 @@ WORKING_SLOPE_PRIORS = {
     "dlnorm": "dlnorm(({0}) - log({unit}), {1})",
     "dgamma": "dgamma({0}, ({1}) * {unit})",
 }
+_BY_MEAN_AND_PRECISION = ("dnorm", "dt")
 _CHECKED_POINTS = 3
 _LINK_ROLES: dict[str, Role] = {MEAN: "intercept", SD: "scale"}
 
@@ -116,7 +117,7 @@ def _movable(quantity: Quantity, draws: list[Draw] | None) -> bool:
     """Whether its prior keeps its family on the working scale."""
     if not draws or quantity.level not in ("item", "trait") or len(quantity.axes) > 2:
         return False
-    families = WORKING_SLOPE_PRIORS if quantity.role == "scale" else ["dnorm"]
+    families = WORKING_SLOPE_PRIORS if quantity.role == "scale" else _BY_MEAN_AND_PRECISION
     if quantity.role in ("scale", "intercept") and any(d.lower or d.upper for d in draws):
         return False
     return bool(quantity.role) and all(d.distribution.function in families for d in draws)

@@ -30,6 +30,7 @@ from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.anchoring.names import LABELS
 from mhirt_cli.model.blocks import BLOCK_DATA, OWN, Block
 from mhirt_cli.model.facts import COLUMN_KINDS, Fact, read_facts
+from mhirt_cli.model.origin import MEAN_LOCATION, at_zero, is_free
 from mhirt_cli.model.pairs import find_pairs
 from mhirt_cli.model.priors import prior_labels, with_paper_priors, with_priors
 from mhirt_cli.model.templates import Templates
@@ -59,11 +60,7 @@ class _Placed:
 
 def assemble(blocks: list[Block], spec: Spec, templates: Templates, taken: set[str]) -> ItemPart:
     """`taken` holds the structure's names."""
-    link = parse(templates.render("structure/responses"))
-    placed = [
-        _place(block, templates.item_model(block.model, spec.folder), link, spec, taken)
-        for block in blocks
-    ]
+    placed = [_place(block, templates, spec, taken) for block in blocks]
     users: dict[str, list[_Placed]] = {}
     for part in placed:
         for name in definitions(part.statements):
@@ -95,8 +92,9 @@ def assemble(blocks: list[Block], spec: Spec, templates: Templates, taken: set[s
     return ItemPart(sections, data, {label for part in placed for label in part.labels})
 
 
-def _place(block: Block, source: Source, link: Statements, spec: Spec, taken: set[str]) -> _Placed:
+def _place(block: Block, templates: Templates, spec: Spec, taken: set[str]) -> _Placed:
     """A template under the spec's priors, and under its names in the whole model."""
+    source = templates.item_model(block.model, spec.folder)
     facts, statements = read_facts(source), parse(source)
     _require_item_model(statements, source)
     heading = tuple(c for c in statements[0].comments if not c.startswith("#:"))
@@ -106,8 +104,16 @@ def _place(block: Block, source: Source, link: Statements, spec: Spec, taken: se
     if spec.priors.paper:
         statements = with_paper_priors(statements, facts)
     statements = with_priors(statements, spec.priors.of_items, labels)
-    if "theta" in names_used(statements) - definitions(statements).keys():
-        statements += link
+    wanted = names_used(statements) - definitions(statements).keys() - {f.name for f in facts}
+    if MEAN_LOCATION in wanted and is_free(spec):
+        origin = templates.render("structure/origin")
+        facts, own = facts + read_facts(origin), _without_facts(parse(origin))
+        labels |= prior_labels(own, [], [], spec.priors.of_items)
+        statements = with_priors(own, spec.priors.of_items, labels) + statements
+    elif MEAN_LOCATION in wanted:
+        statements = at_zero(statements)
+    if "theta" in wanted:
+        statements += parse(templates.render("structure/responses"))
 
     names = _names(block, statements, facts, taken)
     heading += tuple(fact.renamed(names).as_comment() for fact in facts if fact.kind != "paper")

@@ -44,8 +44,11 @@ def draw_truth(
 
     anchored = {"loading", *(q.variable for q in model.quantities if q.signed)}
     bypassed = _bypassed(model, free, numbers)
+    idle = {slot.variable for slot in free if slot.name in bypassed}
 
     def choose(name: str, cells: Ints, law: Law) -> Floats:
+        if name in idle:
+            return law.typical()
         drawn = law.draw(rng).reshape(cells.shape)
         if name not in fixed:
             return drawn

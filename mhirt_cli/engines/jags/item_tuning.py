@@ -121,6 +121,8 @@ class ItemTuning:
         if quantity.role == "scale":
             prior = WORKING_SLOPE_PRIORS[draw.distribution.function].format(*arguments, unit=unit)
             return f"{working} ~ {prior}\n{true} <- {working} * {unit}"
+        law, (mean, precision, *shape) = draw.distribution.function, arguments
+        rest = "".join(f", {part}" for part in shape)
         if self._move and (scale := self._move.slopes.get(name)):
             indices = draw.target.indices[: len(scale.axes)]
             slope = ", ".join(map(show, indices)) if scale.block else trait
@@ -128,7 +130,7 @@ class ItemTuning:
                 f"{self._move.sign} * {self._working(scale.variable)}[{slope}] * origin.s[{trait}]"
             )
             return f"""
-                {working} ~ dnorm(({arguments[0]}) - {shift}, {arguments[1]})
+                {working} ~ {law}(({mean}) - {shift}, {precision}{rest})
                 {true} <- {working} + {shift}
             """
         slope = "1"
@@ -142,11 +144,11 @@ class ItemTuning:
         def as_intercept(value: str) -> str:
             return value and f"{slope} * ({origin} + {unit} * ({value}) - {pivot}) - ({traded})"
 
-        mean, precision = arguments
+        prior = f"{law}({as_intercept(mean)}, ({precision}) / ({slope} * {unit})^2{rest})"
         bounds = f"T({as_intercept(show(draw.lower))}, {as_intercept(show(draw.upper))})"
         back = f"{true} <- ({working} - {origin}) / {unit}" if moves else ""
         return f"""
-            {intercept} ~ dnorm({as_intercept(mean)}, ({precision}) / ({slope} * {unit})^2) {bounds}
+            {intercept} ~ {prior} {bounds}
             {working if moves else true} <- {pivot} + ({intercept} + {traded}) / {slope}
             {back}
         """
