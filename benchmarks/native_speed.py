@@ -35,7 +35,7 @@ def prepare(engine: str, model: Model, rng: np.random.Generator) -> Sampler:
 
         # Centred cluster effects mix better where the clusters differ a good deal.
         return sampler(
-            model, bool(model.moments.between.diagonal().mean() > 0.5), WARM_UP[engine], rng
+            model, bool(model.sketch.between.diagonal().mean() > 0.5), WARM_UP[engine], rng
         )
     return mhirt_sampler(model, WARM_UP[engine], rng)
 

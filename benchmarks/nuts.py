@@ -30,7 +30,7 @@ class Posterior:
             centred_clusters,
             model.structure.spec.priors,
         )
-        self.anchor, self.trait = model.anchor, responses.trait_of_item
+        self.anchor, self.trait = model.sketch.anchors[0], responses.trait_of_item
         self.steps = int(responses.categories_of_item.max()) - 1
         self.persons, self.traits = responses.shape
         self.basis = jnp.asarray(helmert(len(clusters)).T)
@@ -49,6 +49,7 @@ class Posterior:
             "root": (traits * (traits + 1) // 2,),
             "effect": (self.covariates.shape[1], traits),
             "loading": (traits,),
+            "mean_location": (traits * (not self.priors.paper),),
             "log_slope": (items,),
             "intercept": (items, self.steps),
             "guessing": (items * (self.kind == "3pl"),),
@@ -69,6 +70,7 @@ class Posterior:
             cuts = jnp.cumsum(cuts.at[:, 1:].set(jnp.exp(cuts[:, 1:])), axis=1)
         locations = cuts / slope[:, None] + free["mean"][self.trait, None]
         return {
+            "mean_location": 0 if self.priors.paper else free["mean_location"] + free["mean"],
             "loading": lower + (1 - lower) * sigmoid(free["loading"]),
             "Sigma": root @ root.T,
             "slope": slope,
@@ -113,7 +115,11 @@ class Posterior:
             density -= (2 * size + 1) * half_log + 0.5 * 0.1 * precision.sum()
 
         density += (_logit_jacobian(free["loading"]) - 0.05 * (p["loading"] - 0.5) ** 2).sum()
-        density -= ((p["step"] ** 2).sum() + (p["effect"] ** 2).sum()) / 8
+        centre = p["mean_location"] + jnp.zeros(size)
+        density -= (
+            ((p["step"] - centre[self.trait, None]) ** 2).sum() + (p["effect"] ** 2).sum()
+        ) / 8
+        density -= 2 * jnp.log1p(centre**2 / 12).sum()
         slope_precision = 0.25 if self.priors.paper else 4 if self.kind == "3pl" else 1
         log_slope = free["log_slope"]
         density -= (0.5 * slope_precision * log_slope**2 + self.steps * log_slope).sum()

@@ -20,7 +20,7 @@ def group_sums(values: Floats, group: Ints, count: int) -> Floats:
     """Sum the rows of `values` within each of `count` groups."""
     if values.ndim == 1:
         return np.asarray(np.bincount(group, values, count), dtype=np.float64)
-    return np.stack([group_sums(column, group, count) for column in values.T], axis=1)
+    return np.reshape([group_sums(column, group, count) for column in values.T], (-1, count)).T
 
 
 def group_means(values: Floats, group: Ints, count: int) -> Floats:

@@ -4,6 +4,7 @@ import time
 
 import pandas as pd
 
+from mhirt_cli.analysis.dif import dif_table
 from mhirt_cli.analysis.results import Results
 from mhirt_cli.report.record import fit_record
 from mhirt_cli.report.verdicts import convergence_verdict
@@ -13,7 +14,7 @@ from mhirt_cli.run.precedent import save_precedent
 from mhirt_cli.run.saved import RECORD, Run
 
 _WARNING = "NOT_CONVERGED.txt"
-_ALSO_AS_CSV = ("scores", "cluster_effects", "items", "item_pairs")
+_ALSO_AS_CSV = ("scores", "cluster_effects", "items", "item_pairs", "dif")
 
 
 def save_results(
@@ -62,6 +63,7 @@ def _tables(results: Results) -> dict[str, pd.DataFrame]:
         "plausible_values": results.plausible_values,
         "cluster_effects": results.cluster_effects,
         "items": results.items.join(results.predictive.items),
+        "dif": dif_table(results.model, results.parameters),
         "item_pairs": results.predictive.pairs,
         "replicates": pd.concat(replicates, ignore_index=True) if replicates else pd.DataFrame(),
         **(vars(curves) if curves else {}),

@@ -68,7 +68,7 @@ def simulate(
     for v, trait in enumerate(traits):
         truth[f"loading[{trait},overall]"] = weights[v]
         truth |= {f"cov[school,{trait},{traits[w]}]": between[v, w] for w in range(v, count)}
-        scores = _responses(model, trait, theta[:, v], items, categories, slope, spread, truth, rng)
+        scores = responses(model, trait, theta[:, v], truth, rng, items, slope, categories, spread)
         if answered:
             # Rotated booklets: each person meets a run of `answered` items.
             first = rng.integers(0, items // (answered // 2), persons) * (answered // 2)
@@ -77,8 +77,9 @@ def simulate(
     return Simulated(table, truth, theta)
 
 
-def _responses(model, trait, theta, items, categories, typical_slope, spread, truth, rng):
-    columns = {}
+def responses(model, trait, theta, truth, rng, items, slope, categories=3, spread=1.2, dif=None):
+    """Adds the items' values to `truth`. `dif` says how much harder an item is for each person."""
+    columns, typical_slope = {}, slope
     offsets = np.linspace(-1, 1, categories - 1)
     for i in range(items):
         name = f"{trait[0].upper()}{i + 1:02}"
@@ -97,6 +98,7 @@ def _responses(model, trait, theta, items, categories, typical_slope, spread, tr
                 locations = truth[f"difficulty[{name}]"] + offsets
             truth |= {f"step[{name},{k + 1}]": step for k, step in enumerate(locations)}
             truth |= {f"threshold[{trait},{k + 1}]": offset for k, offset in enumerate(offsets)}
-        cumulative = probabilities(model, theta, slope, locations, guessing).cumsum(axis=1)
+        own = theta - (dif or {}).get(name, 0)
+        cumulative = probabilities(model, own, slope, locations, guessing).cumsum(axis=1)
         columns[name] = (cumulative[:, :-1] < rng.random((len(theta), 1))).sum(axis=1)
     return pd.DataFrame(columns)

@@ -40,12 +40,13 @@ def _anatomy(model: Model, constants: list[str]) -> Anatomy:
         if random := quantity.random:
             sizes = zip(_kinds(model, random), shapes[random], strict=True)
             own[random] = tuple(-1 if kind == "person" else size for kind, size in sizes)
-    edited = model.edits.of_traits
+    structure, ids = model.structure, [f"cluster{own.suffix}" for own in model.dataset.levels]
     return Anatomy(
         text=model.evaluator.text,
         of_responses={y: [n for n in names if n in data] for y, names in of_responses.items()},
-        of_persons=[n for n in ("W", "cluster", *_column_data(model, "person")) if n in data],
+        of_persons=[n for n in ("W", "X", "D", *ids, *_column_data(model, "person")) if n in data],
         own_of_persons=own,
+        binary=model.binary_of_persons,
         own_of_clusters=[q.random for q in model.quantities if q.random and q.level == "cluster"],
         constants=constants,
         scores={
@@ -54,9 +55,17 @@ def _anatomy(model: Model, constants: list[str]) -> Anatomy:
         },
         chains=model.structure.spec.sampling.chains,
         item_obstacle=replication_obstacle(model) or _unusual_variable(model, own),
-        structure_obstacle=edited
-        and f"{edited} changes the structure that mhirt's formula is for.",
+        structure_obstacle=_structure_obstacle(model),
+        paths=structure.paths,
+        levels=structure.levels,
     )
+
+
+def _structure_obstacle(model: Model) -> str | None:
+    if edited := model.edits.of_traits:
+        return f"{edited} changes the structure that mhirt's formula is for."
+    unusual = model.structure.not_normal
+    return unusual and f"With {unusual}, the traits do not have one normal distribution."
 
 
 def _unusual_variable(model: Model, own: dict[str, tuple[int, ...]]) -> str | None:

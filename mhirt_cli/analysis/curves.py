@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from mhirt_cli.analysis.grid import Grid, Kinds, require_one_trait_each
 from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced, group_sums
+from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.model.anchoring.names import MEAN, SD
 from mhirt_cli.model.build import Model
 from mhirt_cli.run.draws import Draws
@@ -28,6 +29,8 @@ class Curves:
 
 def item_curves(model: Model, draws: Draws, fitted: Fitted) -> Curves:
     fitted.require_applicable(structure=False)
+    if binary := fitted.anatomy.binary:
+        raise Unsupported(f"The responses depend on {binary[0]}, which is 0 or 1.")
     responses = model.responses
     persons = np.array([_traits(model, draw) for draw in draws.joint(_DRAWS_OF_PERSONS)])
     low, high = np.quantile(persons, [0.001, 0.999], axis=(0, 1))
@@ -60,8 +63,8 @@ def item_curves(model: Model, draws: Draws, fitted: Fitted) -> Curves:
 
 
 def _scale(model: Model, draw: Values) -> tuple[Floats | float, Floats | float]:
-    """The origin and the unit that fixed items give the traits."""
-    return (draw[MEAN], draw[SD]) if model.anchors else (0, 1)
+    """The origin and the unit of the results."""
+    return (draw[MEAN], draw[SD]) if model.has_link(MEAN) else (0, 1)
 
 
 def _traits(model: Model, draw: Values) -> Floats:

@@ -78,5 +78,8 @@ def dic_obstacle(model: Model) -> str | None:
     for draw, _ in relations(model.evaluator.statements):
         discrete = isinstance(draw, Draw) and draw.distribution.function in DISCRETE
         if discrete and draw.target.name in plugged_in & {*program.unknowns}:
-            return about(draw, f"{draw.target.name} is discrete, so its mean is no possible value")
+            problem = f"{draw.target.name} is discrete, so its mean is no possible value"
+            if draw.target.name in model.binary_of_persons:
+                problem += ". Use the WAIC or LOO of `mhirt compare`, which sum over its values"
+            return about(draw, problem)
     return None

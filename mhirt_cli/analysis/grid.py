@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced
-from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.run.fitted import Fitted
 
 _MOST_CHECKED = 100_000
+LEAST_LOG = -700
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,7 @@ class Kinds:
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:
-        anatomy, responses, evaluator = fitted.anatomy, fitted.responses, fitted.evaluator
-        read = upstream(evaluator.program.parents, evaluator.outcomes, ["theta1"])
+        anatomy, responses, read = fitted.anatomy, fitted.responses, fitted.evaluator.read_by_items
         of_person = np.zeros(responses.shape[0], dtype=np.intp)
         for name in read & {*anatomy.of_persons}:
             of_person = _refined(of_person, fitted.data[name])
@@ -79,6 +78,12 @@ def require_one_trait_each(fitted: Fitted, kinds: Kinds, examples: Ints) -> None
     ours = table[example[rows], point.take(responses.cell[rows])]
     if not np.allclose(ours, fitted.evaluator.probabilities(values)[rows], equal_nan=True):
         raise Unsupported("A response depends on more than its own person's value of one trait.")
+
+
+def log_chances(table: Floats) -> Floats:
+    """From `Grid.probabilities`, a row for each example and category."""
+    with np.errstate(all="ignore"):
+        return np.fmax(np.log(table.transpose(0, 2, 1)), LEAST_LOG).reshape(-1, table.shape[1])
 
 
 def _refined(kind: Ints, values: Floats | Ints) -> Ints:

@@ -6,6 +6,7 @@ import pandas as pd
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.fixed import fixed_values
 from mhirt_cli.model.origin import MEAN_LOCATION
+from mhirt_cli.model.parameters import Slot, follower
 from mhirt_cli.model.quantities import labelled_cells
 from mhirt_cli.run.draws import Draws
 
@@ -22,16 +23,19 @@ def item_table(model: Model, draws: Draws) -> pd.DataFrame:
         of_scale = model.has_link(quantity.variable) or quantity.variable == MEAN_LOCATION
         if quantity.axes[0].kind != quantity.level or of_scale:
             continue
-        means = draws.traces[quantity.variable].mean(axis=(0, 1))
         readers = [b for b in model.blocks if quantity.variable in program.needs([b.outcome], [])]
         for cell in labelled_cells(quantity, program, model.axes):
             column = quantity.label + "_".join(str(k + 1) for k in cell[1:])
+            slot = Slot(
+                "", (), quantity.variable, cell, "", follows=follower(model, quantity, cell)
+            )
+            mean = slot.read(draws.traces).draws.mean()
             if quantity.block:
-                rows[quantity.block.first_item + cell[0]][column] = means[cell]
+                rows[quantity.block.first_item + cell[0]][column] = mean
             for block in () if quantity.block else readers:
                 for number, item in enumerate(block.items, block.first_item):
                     if item.trait == cell[0]:
-                        rows[number][column] = means[cell]
+                        rows[number][column] = mean
     fixed = fixed_values(model)
     rows = [row | fixed.get(name, {}) for row, name in zip(rows, model.item_names, strict=True)]
     return pd.DataFrame(rows).assign(responses=np.bincount(model.responses.item))

@@ -1,6 +1,6 @@
 """Posterior predictive checks, and the paper's three statistics. docs/results.md defines each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.recording import Recording
-from mhirt_cli.model.structure import implied_correlations
 from mhirt_cli.run.draws import Draws
 
 SMALLEST_BOOKLET = 30
@@ -35,7 +34,7 @@ def predictive_checks(
     if obstacle := replication_obstacle(model):
         raise Unsupported(obstacle)
     responses, redrawn = model.responses, Recording.of(model).of_persons
-    parent = model.structure.parent if model.has("loading") and not model.edits.of_traits else None
+    paths, structured = model.structure.paths, model.has("loading") and not model.edits.of_traits
     items = ItemFit(responses, model.orientation.values)
     pairs = OddsRatios(responses, model.orientation.values)
     for_items = evenly_spaced(len(draws), _REPLICATES_OF_ITEMS)
@@ -48,32 +47,33 @@ def predictive_checks(
         if number in for_items:
             items.add(scores)
             pairs.add(scores)
-        if parent:
-            expected, loadings = model.expected_traits(posterior), posterior["loading"]
+        if structured:
+            expected, implied = model.expected_traits(posterior), paths.covariance_at(posterior)
             residuals = (posterior["theta1"] - expected, traits - expected)
-            distances.append([correlation_distance(r, loadings) for r in residuals])
+            distances.append([correlation_distance(r, implied) for r in residuals])
 
     checks = _of_raw_scores(model, np.array(raw), np.array(references))
-    if parent:
-        observed, replicated = np.array(distances).T
-        saturated = model.structure.trait_count <= 3
-        checks.append(Check("reproduced_correlation", parent, observed, replicated, saturated))
+    if structured:
+        (observed, replicated), of = np.array(distances).T, ", ".join(model.structure.uppers)
+        check = Check("reproduced_correlation", of or "the paths", observed, replicated)
+        checks.append(replace(check, saturated=paths.saturated))
     of_items, item_table = items.result()
     of_pairs, pair_table = pairs.result(model.item_names, model.dataset.traits)
     return Predictive(checks + of_items + of_pairs, item_table, pair_table)
 
 
 def _of_raw_scores(model: Model, raw: Ints, reference: Ints) -> list[Check]:
-    responses, clusters = model.responses, model.dataset.clusters
+    responses, levels = model.responses, model.dataset.levels
     usual = responses.totals(responses.item_means(responses.score)[responses.item])
     spreads, shapes = [], []
     for v, trait in enumerate(model.dataset.traits):
         took = responses.answered[:, v] > 0
-        if clusters:
+        for clusters in levels:
             per_item = raw[:, took, v] - usual[took, v]
             per_item /= responses.answered[took, v]
             spread = group_mean_sd(per_item, clusters.of_person[took])
-            spreads.append(Check("group_mean_sd", trait, spread[:1], spread[1:]))
+            of = f"{trait} by {clusters.name}" if len(levels) > 1 else trait
+            spreads.append(Check("group_mean_sd", of, spread[:1], spread[1:]))
         chi = score_chi_squares(
             raw[:, took, v], reference[:, took, v], booklets(responses, v)[took]
         )
@@ -123,7 +123,8 @@ def booklets(responses: Responses, trait: int) -> Ints:
     return np.unique(group, return_inverse=True)[1]
 
 
-def correlation_distance(residuals: Floats, loadings: Floats) -> float:
-    """The root mean square gap between the traits' correlations and the loadings' products."""
-    gaps = np.corrcoef(residuals.T) - implied_correlations(loadings)
-    return float(np.sqrt(np.mean(gaps[np.triu_indices(len(loadings), 1)] ** 2)))
+def correlation_distance(residuals: Floats, implied: Floats) -> float:
+    """The root mean square gap between the traits' correlations and those that are implied."""
+    count = residuals.shape[1]
+    gaps = np.corrcoef(residuals.T) - implied[:count, :count]
+    return float(np.sqrt(np.mean(gaps[np.triu_indices(count, 1)] ** 2)))

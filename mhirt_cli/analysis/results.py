@@ -101,9 +101,9 @@ def unavailable(model: Model) -> dict[str, str]:
     if where := model.edits.of_traits:
         structure = model.structure
         applies = {
-            "icc": structure.random_intercepts,
+            "icc": bool(structure.levels),
             "r2": bool(structure.dataset.designs),
-            "reproduced_correlation": bool(structure.parent),
+            "reproduced_correlation": bool(structure.paths.paths),
         }
         reason = f"{where} changes the structure that mhirt's formula is for."
         reasons |= {name: reason for name, wanted in applies.items() if wanted}

@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from mhirt_cli.arrays import Floats, Values
+from mhirt_cli.arrays import Floats, Values, group_means
+from mhirt_cli.data.clusters import Clusters
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.scores import Score, cluster_scores, person_scores
+from mhirt_cli.model.scores import Score, cluster_scores, for_clusters, person_scores
 from mhirt_cli.run.draws import Draws, RunningMoments
 
 type Scales = Mapping[str, Sequence[float]]
@@ -40,19 +41,24 @@ def person_table(model: Model, draws: Draws, scales: Scales) -> pd.DataFrame:
 
 def plausible_table(model: Model, draws: Draws, scales: Scales) -> tuple[pd.DataFrame, SetScales]:
     """Each draw has an origin and a unit of its own, which Rubin's rules would take for measurement
-    error. So every set gets the posterior's mean and SD, unless fixed items set the scale."""
+    error. So every set gets the posterior's mean and SD, unless the items set them."""
     program, kept = model.program, [*draws.traces, *draws.thinned]
     # An edited structure may make a score from what is not kept, or what only JAGS can compute.
     lost = {*program.unknowns, *program.blocked()}
     scores = [s for s in _of_traits(model) if not program.needs([s.variable], kept) & lost]
-    count = model.structure.spec.scores.plausible_values
+    spec = model.structure.spec
+    count, chosen = spec.scores.plausible_values, spec.identification
     variables = [score.variable for score in scores]
     sets = [program.evaluate(draw, variables) for draw in draws.joint(count)]
     of_sets: dict[str, list[list[float]]] = {score.name: [] for score in scores}
+    usual = {score.name: distribution(score, draws.moments) for score in scores}
     for score, values in product(scores, sets):
         own, (origin, unit) = values[score.variable][score.index], scales.get(score.name, (0, 1))
         if not model.anchors:
-            mean, sd = distribution(score, draws.moments)
+            mean, sd = usual[score.name]
+            if score.name in model.dataset.traits:
+                mean = own.mean() if chosen.origin == "items" else mean
+                sd = own.std() if chosen.unit == "first_slope" else sd
             origin, unit = (
                 origin + unit * (mean - sd * own.mean() / own.std()),
                 unit * sd / own.std(),
@@ -62,10 +68,20 @@ def plausible_table(model: Model, draws: Draws, scales: Scales) -> tuple[pd.Data
 
 
 def cluster_table(model: Model, draws: Draws) -> pd.DataFrame:
-    clusters, scores = model.dataset.clusters, cluster_scores(model)
-    if not (clusters and scores):
-        return pd.DataFrame()
-    return clusters.ids.join(score_columns(scores, draws.moments, {}))
+    """With the share of each cluster's persons for whom a binary variable is 1."""
+    binary = [score for score in person_scores(model) if score.variable in model.binary_of_persons]
+
+    def columns(level: Clusters) -> pd.DataFrame:
+        table = score_columns(cluster_scores(model, level), draws.moments, {})
+        for score in binary:
+            kept = draws.thinned[score.variable][(..., *score.index)].reshape(len(draws), -1)
+            rows = np.column_stack([_posterior(score, draws.moments)[0], kept.T])
+            shares = group_means(rows, level.of_person, len(level))
+            table[score.name] = shares[:, 0]
+            table[f"{score.name}_sd"] = shares[:, 1:].std(axis=1, ddof=1)
+        return table
+
+    return for_clusters(model, columns)
 
 
 def score_columns(
@@ -110,4 +126,4 @@ def _of_traits(model: Model) -> list[Score]:
 
 def _posterior(score: Score, moments: Mapping[str, RunningMoments]) -> tuple[Floats, Floats]:
     own = moments[score.variable]
-    return own.mean[score.index], own.variance[score.index]
+    return own.mean[score.index] / score.unit, own.variance[score.index] / score.unit**2

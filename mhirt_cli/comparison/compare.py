@@ -14,6 +14,7 @@ from mhirt_cli.comparison.sameness import Answers, require_same_responses
 from mhirt_cli.errors import InputError
 from mhirt_cli.run.saved import Run
 
+_FEWEST_CLUSTERS = 20
 _OF_DIC = ["dbar", "pd", "dic", "dic_mcse", "dic_gap", "dic_gap_mcse"]
 
 
@@ -66,9 +67,13 @@ def _answers(run: Run) -> Answers:
 
 
 def _persons(runs: Mapping[str, Run]) -> tuple[pd.Index, Ints | None]:
-    """With the coarsest clusters that any of the runs knows."""
-    known = min((r.precedent for r in runs.values()), key=lambda own: len(own.clusters) or np.inf)
-    return pd.Index(known.persons), np.array(known.cluster_of_person) if known.clusters else None
+    """With the coarsest clusters that any of the runs knows, and of which there are enough."""
+    known = [(level, run.precedent) for run in runs.values() for level in run.precedent.levels]
+    if not known:
+        return pd.Index(next(iter(runs.values())).precedent.persons), None
+    enough = [pair for pair in known if len(pair[0].labels) >= _FEWEST_CLUSTERS]
+    level, precedent = min(enough, key=lambda pair: len(pair[0].labels), default=known[0])
+    return pd.Index(precedent.persons), np.array(level.of_person)
 
 
 def _dics(runs: Mapping[str, Run]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """A comparison as verdicts and tables."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -121,8 +122,10 @@ def _marginal_notes(comparison: Comparison, kind: str) -> Iterator[str]:
 def _clusters(comparison: Comparison) -> Section:
     rows = []
     for name, run in comparison.runs.items():
-        for check in (c for c in run.record["ppmc"] if c["statistic"] == "group_mean_sd"):
-            key, icc = f"icc[{run.structure['clusters']},{check['of']}]", ["", "", ""]
+        checks = (c for c in run.record["ppmc"] if c["statistic"] == "group_mean_sd")
+        subjects = product(run.structure["traits"], run.structure["clusters"])
+        for check, (trait, level) in zip(checks, subjects, strict=False):
+            key, icc = f"icc[{level},{trait}]", ["", "", ""]
             if key in run.estimates.index:
                 icc = [figure(run.estimates[column][key]) for column in ("mean", "q2.5", "q97.5")]
             rows.append(

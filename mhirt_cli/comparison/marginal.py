@@ -17,7 +17,7 @@ from mhirt_cli.analysis.stand_in import StandIn, fit_stand_in
 from mhirt_cli.analysis.tabulation import Patterns, Table
 from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.bugs.syntax import Unsupported
-from mhirt_cli.run.fitted import Fitted, expected_traits
+from mhirt_cli.run.fitted import Fitted
 
 _GRIDS = ((41, 17), (65, 25), (129, 41), (257, 61), (513, 81))
 _POINTS = (16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
@@ -47,7 +47,7 @@ class _Integral:
 
     def at(self, draw: Values, seed: int) -> Floats:
         precision = np.linalg.inv(self._fitted.within(draw))
-        means = np.ascontiguousarray(expected_traits(self._fitted.evaluator, draw))
+        means = np.ascontiguousarray(self._fitted.evaluator.expected_traits(draw))
         sets = np.random.default_rng(seed).integers(_SETS_OF_POINTS, size=len(means))
         logs = integrate(
             self._table.at(draw),
@@ -82,7 +82,7 @@ class _Integral:
         raise Unsupported("The items' curves are too steep or too rough to integrate over.")
 
     def _fit_stand_in(self, draw: Values) -> StandIn:
-        means = expected_traits(self._fitted.evaluator, draw)
+        means = self._fitted.evaluator.expected_traits(draw)
         return fit_stand_in(
             partial(at_traits, self._table.at(draw)), means, np.ones(means.shape[1])
         )

@@ -1,7 +1,8 @@
 """Which cluster each person belongs to, and each cluster's row in a file of its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from mhirt_cli.arrays import Ints
 from mhirt_cli.data.layout import grouped, joined, require_one_case
 from mhirt_cli.data.table import FILE_COLUMN, Table
 from mhirt_cli.errors import InputError, listing
-from mhirt_cli.spec.schema import Cluster
+from mhirt_cli.spec.clusters import Cluster
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Clusters:
     ids: pd.DataFrame
     """The id columns, one row per cluster, in order of first appearance."""
     of_person: Ints
+    suffix: str = ""
+    """Ends the names of this level's BUGS variables: blank for the lowest, then _2, _3."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -77,6 +80,28 @@ def read_clusters(table: Table, name: str, level: Cluster) -> Clusters:
             f"[{FILE_COLUMN}, {', '.join(level.id)}]; if they are one, add `spans_files: true`."
         )
     return clusters
+
+
+def nested(levels: list[Clusters], table: Table) -> list[Clusters]:
+    """From the lowest level up. `table` has a row for each person."""
+    levels = sorted(levels, key=len, reverse=True)
+    for lower, upper in pairwise(levels):
+        first = lower.first_person[lower.of_person]
+        if len(rows := np.flatnonzero(upper.of_person != upper.of_person[first])):
+            one, other = (upper.labels[upper.of_person[row]] for row in (rows[0], first[rows[0]]))
+            columns = ", ".join(dict.fromkeys([*upper.ids, *lower.ids]))
+            raise InputError(
+                f"clusters: the {lower.name} {lower.labels[lower.of_person[rows[0]]]} is in the "
+                f"{upper.name} {one} in {table.place(rows[0])}, but in {other} in "
+                f"{table.line(first[rows[0]])}. Levels must be nested. If ids count afresh in each "
+                f"higher cluster, give the lower level the id [{columns}]."
+            )
+        if len(lower) == len(upper):
+            raise InputError(
+                f"clusters: each {upper.name} has just one {lower.name}, so their effects cannot "
+                "be told apart. Remove one of the two."
+            )
+    return [replace(level, suffix=f"_{k + 1}" if k else "") for k, level in enumerate(levels)]
 
 
 def _plain(label: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from mhirt_cli.data.table import Table
 from mhirt_cli.data.variables import Known, read_variable
 from mhirt_cli.errors import InputError
 from mhirt_cli.spec.covariates import Covariate, PersonCovariate
+from mhirt_cli.spec.schema import Spec
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,13 @@ class Reading:
     """Those that were subtracted from the columns."""
 
     @property
+    def missing_rows(self) -> Bools:
+        return np.isnan(next(iter(self.columns.values())))
+
+    @property
     def missing(self) -> Bools:
         """By person."""
-        return np.isnan(next(iter(self.columns.values())))[self.of_person]
+        return self.missing_rows[self.of_person]
 
 
 def person_covariate(
@@ -113,6 +118,13 @@ def cluster_covariate(
             )
         columns = found
     return Reading(name, options, columns, clusters.of_person, absence, summary, learnt)
+
+
+def qualified(reading: Reading, level: str, spec: Spec) -> Reading:
+    """One that two levels list, such as mean(ses), has its level's name in its labels."""
+    if sum(reading.name in own.covariates for own in spec.clusters.values()) < 2:
+        return reading
+    return replace(reading, columns={f"{level}.{n}": own for n, own in reading.columns.items()})
 
 
 def cluster_means(values: Floats, clusters: Clusters) -> Floats:

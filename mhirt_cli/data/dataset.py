@@ -10,6 +10,7 @@ from mhirt_cli.arrays import Bools, Floats
 from mhirt_cli.data.clusters import Clusters
 from mhirt_cli.data.covariates import Reading
 from mhirt_cli.data.designs import Design, require_independent
+from mhirt_cli.data.interactions import with_interactions
 from mhirt_cli.data.items import Item, read_items
 from mhirt_cli.data.layout import Layout, joined
 from mhirt_cli.data.sample import read_sample
@@ -25,13 +26,20 @@ class Dataset:
     traits: list[str]
     """The first-order traits."""
     items: list[Item]
-    clusters: Clusters | None
+    levels: list[Clusters]
+    """From the lowest up."""
     designs: dict[str, Design]
-    """Person covariates under "W" and cluster covariates under "Z", where there are any."""
+    """Where there are any: person covariates under "W", each level's under "Z" and its suffix, and
+    the products by which those predict random slopes under "X"."""
     readings: dict[str, list[Reading]]
     """The covariates behind them."""
     notes: list[str]
     """What was passed over, dropped or filled in."""
+
+    @property
+    def clusters(self) -> Clusters | None:
+        """Those of the lowest level."""
+        return self.levels[0] if self.levels else None
 
     @cached_property
     def ids(self) -> list[str]:
@@ -64,12 +72,17 @@ class Dataset:
     def for_everyone(self, columns: pd.DataFrame) -> pd.DataFrame:
         return self.layout.for_everyone(columns, self.silent)
 
+    def cluster_ids(self, level: Clusters) -> pd.DataFrame:
+        """With those of the levels above; and its name, if there are several."""
+        table = pd.DataFrame({"level": [level.name] * len(level)} if self.levels[1:] else {})
+        for own in self.levels[[own.name for own in self.levels].index(level.name) :]:
+            rows = own.of_person[level.first_person]
+            table = table.assign(**{c: own.ids[c].to_numpy()[rows] for c in own.ids.columns})
+        return table
+
     def covariates_per_person(self) -> Floats:
-        columns = [np.empty((len(self.layout.kept), 0))]
-        for level, design in self.designs.items():
-            rows = self.clusters.of_person if level == "Z" and self.clusters else slice(None)
-            columns.append(design.matrix[rows])
-        return np.hstack(columns)
+        none = np.empty((len(self.layout.kept), 0))
+        return np.hstack([none, *(design.per_person for design in self.designs.values())])
 
     @property
     def covariate_names(self) -> list[str]:
@@ -77,27 +90,28 @@ class Dataset:
 
 
 def load_dataset(spec: Spec) -> Dataset:
-    data, level = spec.data, spec.cluster
+    data, of_clusters = spec.data, {}
     table = read_table(data.file, data.encoding, _expected_columns(spec), "data.file")
-    own = None
-    if level and level.file:
-        key = f"clusters.{next(iter(spec.clusters))}.file"
-        own = read_table(level.file, data.encoding, [*level.id, *level.covariates], key)
-    return make_dataset(spec, table, read_item_table(spec), own and own.without_blank_rows())
+    for name, level in spec.clusters.items():
+        if level.file:
+            expected, key = [*level.id, *level.covariates], f"clusters.{name}.file"
+            own = read_table(level.file, data.encoding, expected, key)
+            of_clusters[name] = own.without_blank_rows()
+    return make_dataset(spec, table, read_item_table(spec), of_clusters)
 
 
 def make_dataset(
-    spec: Spec, table: Table, item_table: Table | None, cluster_table: Table | None = None
+    spec: Spec, table: Table, item_table: Table | None, cluster_tables: dict[str, Table]
 ) -> Dataset:
-    tables = filter(None, (table, item_table, cluster_table))
+    tables = filter(None, (table, item_table, *cluster_tables.values()))
     notes = [note for own in tables for sheet in own.sheets for note in sheet.notes]
-    sample = read_sample(spec, Layout.of(persons_rows(spec, table), spec.data), cluster_table)
-    layout, traits = sample.layout, [name for name, trait in spec.traits.items() if trait.items]
+    sample = read_sample(spec, Layout.of(persons_rows(spec, table), spec.data), cluster_tables)
+    layout, traits = sample.layout, spec.first_order
     finder = ItemFinder(layout.item_names, layout.what, item_table, bool(layout.long))
     items = read_items(spec, layout, finder, traits)
     notes += sample.notes
-    covariates = sample.designs, sample.readings
-    dataset = Dataset(layout, finder, traits, items, sample.clusters, *covariates, notes)
+    covariates = with_interactions(spec, sample.designs, sample.readings), sample.readings
+    dataset = Dataset(layout, finder, traits, items, sample.levels, *covariates, notes)
     require_independent(dataset.covariate_names, dataset.covariates_per_person())
     return dataset
 
@@ -117,7 +131,7 @@ def read_item_table(spec: Spec) -> Table | None:
 
 def _expected_columns(spec: Spec) -> list[str]:
     data = spec.data
-    names = [*data.id, *spec.covariates, *(spec.cluster.id if spec.cluster else ())]
+    names = [*data.id, *spec.covariates, *(c for own in spec.clusters.values() for c in own.id)]
     if data.long:
         return [*names, data.long.item, data.long.response]
     selections = (trait.items for trait in spec.traits.values() if isinstance(trait.items, list))

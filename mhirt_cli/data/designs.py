@@ -20,6 +20,13 @@ class Design:
     """How many of the user's units make one unit of each column."""
     centres: Floats
     """What was subtracted, in the user's units."""
+    row_of_person: Ints
+    factors: tuple[tuple[int, int], ...] = ()
+    """If the columns are products: the two covariates of each, counted through all designs."""
+
+    @property
+    def per_person(self) -> Floats:
+        return self.matrix[self.row_of_person]
 
 
 def make_design(columns: Mapping[str, Floats], row_of_person: Ints) -> Design:
@@ -39,7 +46,7 @@ def make_design(columns: Mapping[str, Floats], row_of_person: Ints) -> Design:
         units[k] = np.ptp(known) if len(np.unique(known)) == 2 else known.std()
         centres[k] = known.mean()
         matrix[:, k] = np.nan_to_num(values - centres[k]) / units[k]
-    return Design(list(columns), matrix, units, centres)
+    return Design(list(columns), matrix, units, centres, row_of_person)
 
 
 def require_independent(names: list[str], per_person: Floats) -> None:

@@ -5,8 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mhirt_cli.arrays import Floats
-from mhirt_cli.data.clusters import Clusters, read_clusters
-from mhirt_cli.data.covariates import Reading, cluster_covariate, person_covariate, source_column
+from mhirt_cli.data.clusters import Clusters, nested, read_clusters
+from mhirt_cli.data.covariates import (
+    Reading,
+    cluster_covariate,
+    person_covariate,
+    qualified,
+    source_column,
+)
 from mhirt_cli.data.designs import Design, make_design
 from mhirt_cli.data.layout import Layout, joined
 from mhirt_cli.data.table import Table
@@ -18,13 +24,13 @@ from mhirt_cli.spec.schema import Spec
 @dataclass(frozen=True)
 class Sample:
     layout: Layout
-    clusters: Clusters | None
+    levels: list[Clusters]
     designs: dict[str, Design]
     readings: dict[str, list[Reading]]
     notes: list[str]
 
 
-def read_sample(spec: Spec, layout: Layout, cluster_table: Table | None) -> Sample:
+def read_sample(spec: Spec, layout: Layout, cluster_tables: dict[str, Table]) -> Sample:
     notes = []
 
     def having(policy: str) -> list[Reading]:
@@ -33,7 +39,7 @@ def read_sample(spec: Spec, layout: Layout, cluster_table: Table | None) -> Samp
 
     # Dropping persons changes cluster means and categories, so all is then read again.
     while True:
-        clusters, by_level, unmatched = _read(spec, layout, cluster_table)
+        levels, by_level, unmatched = _read(spec, layout, cluster_tables)
         if not (causes := having("drop")):
             break
         dropped = np.any([reading.missing for reading in causes], axis=0)
@@ -53,13 +59,13 @@ def read_sample(spec: Spec, layout: Layout, cluster_table: Table | None) -> Samp
     readings = [reading for own in by_level.values() for reading in own]
     if summaries := dict.fromkeys(reading.summary for reading in readings):
         notes.insert(0, f"As read: {'; '.join(summaries)}.")
-    tables = [layout.table, *([cluster_table] if cluster_table else [])]
+    tables = [layout.table, *cluster_tables.values()]
     if labelled := [r.name for r in readings if any(_is_labelled(r, table) for table in tables)]:
         notes.append(
             f"Taken as numbers, though their values have labels: {listing(labelled)}. Give one a "
             "`reference` if it is categorical."
         )
-    return Sample(layout, clusters, designs, by_level, notes + unmatched)
+    return Sample(layout, levels, designs, by_level, notes + unmatched)
 
 
 def _is_labelled(reading: Reading, table: Table) -> bool:
@@ -71,24 +77,27 @@ def _is_labelled(reading: Reading, table: Table) -> bool:
 
 
 def _read(
-    spec: Spec, layout: Layout, own: Table | None
-) -> tuple[Clusters | None, dict[str, list[Reading]], list[str]]:
-    clusters, of_clusters, notes = None, [], []
+    spec: Spec, layout: Layout, files: dict[str, Table]
+) -> tuple[list[Clusters], dict[str, list[Reading]], list[str]]:
+    levels, of_clusters, notes = [], {}, []
     for name, level in spec.clusters.items():
+        own = files.get(name)
         sources = (source_column(covariate, layout.table, own) for covariate in level.covariates)
         columns = [*level.id, *filter(layout.table.has, sources)]
         table = layout.persons(columns, f"clusters.{name}")
-        clusters = read_clusters(table, name, level)
+        levels.append(clusters := read_clusters(table, name, level))
         rows = clusters.rows_in(own) if own else np.zeros(0, np.intp)
         if own and (spare := len(own) - (rows >= 0).sum()):
             notes.append(f"{spare:,} row(s) of {own.name} match no modelled person's {name}.")
-        of_clusters = [
-            cluster_covariate(table, covariate, options, clusters, own, rows)
+        of_clusters[name] = [
+            qualified(cluster_covariate(table, covariate, options, clusters, own, rows), name, spec)
             for covariate, options in level.covariates.items()
         ]
     table = layout.persons(spec.covariates, "covariates")
-    of_persons = each(lambda c: person_covariate(table, *c, clusters), spec.covariates.items())
-    return clusters, {"W": of_persons, "Z": of_clusters}, notes
+    levels = nested(levels, table)
+    lowest = levels[0] if levels else None
+    readings = {"W": each(lambda c: person_covariate(table, *c, lowest), spec.covariates.items())}
+    return levels, readings | {f"Z{own.suffix}": of_clusters[own.name] for own in levels}, notes
 
 
 def refuse_missing(reading: Reading) -> None:
@@ -114,5 +123,5 @@ def _design(readings: list[Reading]) -> Design:
         if (name := indicator_name(reading, readings)) in columns:
             raise InputError(f"{name} is also a category. List it under that column's `missing`.")
         if name:
-            indicators[name] = np.isnan(next(iter(reading.columns.values()))).astype(float)
+            indicators[name] = reading.missing_rows.astype(float)
     return make_design(columns | indicators, readings[0].of_person)

@@ -57,11 +57,9 @@ class Move:
         return working
 
 
-def find_move(
-    model: Model, guess: Guess, priors: dict[str, list[Draw]], rescale: bool
-) -> Move | None:
+def find_move(model: Model, guess: Guess, priors: dict[str, list[Draw]]) -> Move | None:
     """The widest that leaves the probabilities alone: origin and unit, the origin, or none."""
-    if _has_switch(model):
+    if _has_switch(model) or not (model.anchors or any(q.role for q in model.quantities)):
         return None
     if model.anchors:
         link = {q.variable: q for q in model.quantities if q.variable in _LINK_ROLES}
@@ -73,7 +71,7 @@ def find_move(
         slopes = {name: s for name, q in intercepts.items() if (s := _slope_of(model, q))}
     rng = np.random.default_rng(0)
     points = [make_start(model, guess, rng) for _ in range(_CHECKED_POINTS)]
-    for rescales, sign in product([True, False][not rescale :], [1, -1][: 1 + bool(slopes)]):
+    for rescales, sign in product([True, False], [1, -1][: 1 + bool(slopes)]):
         roles = ("location", "distance", "scale") if rescales else ("location", "distance")
         moved = {name: q for name, q in own.items() if q.role in roles or name in slopes}
         move = Move(moved, rescales, slopes, sign)
@@ -115,7 +113,7 @@ def _has_switch(model: Model) -> bool:
 
 def _movable(quantity: Quantity, draws: list[Draw] | None) -> bool:
     """Whether its prior keeps its family on the working scale."""
-    if not draws or quantity.level not in ("item", "trait") or len(quantity.axes) > 2:
+    if not draws or not quantity.by_trait:
         return False
     families = WORKING_SLOPE_PRIORS if quantity.role == "scale" else _BY_MEAN_AND_PRECISION
     if quantity.role in ("scale", "intercept") and any(d.lower or d.upper for d in draws):

@@ -12,7 +12,7 @@ import numpy as np
 from mhirt_cli.arrays import Values
 from mhirt_cli.bugs.graph import downstream, parents
 from mhirt_cli.bugs.parser import parse
-from mhirt_cli.bugs.printer import show
+from mhirt_cli.bugs.printer import show, show_statements
 from mhirt_cli.bugs.source import Source
 from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import (
@@ -37,7 +37,18 @@ from mhirt_cli.model.templates import Templates
 from mhirt_cli.spec.schema import Spec
 
 _SUPPLIED = (*BLOCK_DATA, "N", "V", "G", "K_trait", "theta1")
-_STRUCTURE_LABELS = ("loading", "effect", "cov", "cor", "icc", "icc_unconditional", "r2", "paper")
+_STRUCTURE_LABELS = (
+    "loading",
+    "effect",
+    "cov",
+    "cor",
+    "icc",
+    "icc_unconditional",
+    "r2",
+    "paper",
+    "path",
+    "cluster_loading",
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,14 @@ class ItemPart:
     """The traits that its loops are confined to."""
     labels: set[str]
     """The parameters that `priors:` can name."""
+
+    @property
+    def statements(self) -> Statements:
+        return sum(self.sections, ())
+
+    @property
+    def facts(self) -> list[Fact]:
+        return read_facts(Source.of_marked(show_statements(self.statements)))
 
 
 @dataclass(frozen=True)
@@ -99,21 +118,28 @@ def _place(block: Block, templates: Templates, spec: Spec, taken: set[str]) -> _
     _require_item_model(statements, source)
     heading = tuple(c for c in statements[0].comments if not c.startswith("#:"))
     statements = _without_facts((replace(statements[0], comments=()), *statements[1:]))
-    _require_free_labels(statements, [*_STRUCTURE_LABELS, *(LABELS.values() if spec.fixed else ())])
+    _require_free_labels(
+        statements, [*_STRUCTURE_LABELS, *(LABELS.values() if spec.rescaled else ())]
+    )
     labels = prior_labels(statements, [], ["y"], spec.priors.of_items)
     if spec.priors.paper:
         statements = with_paper_priors(statements, facts)
     statements = with_priors(statements, spec.priors.of_items, labels)
     wanted = names_used(statements) - definitions(statements).keys() - {f.name for f in facts}
+    if spec.dif and "theta" not in wanted:
+        raise InputError(f"dif: it shifts theta[r], which {block.model} does not read.")
+    supplied = []
     if MEAN_LOCATION in wanted and is_free(spec):
-        origin = templates.render("structure/origin")
-        facts, own = facts + read_facts(origin), _without_facts(parse(origin))
-        labels |= prior_labels(own, [], [], spec.priors.of_items)
-        statements = with_priors(own, spec.priors.of_items, labels) + statements
+        supplied.append(templates.render("structure/origin"))
     elif MEAN_LOCATION in wanted:
         statements = at_zero(statements)
     if "theta" in wanted:
-        statements += parse(templates.render("structure/responses"))
+        dif = spec.dif and ("anchors" if spec.dif.anchors else "shrinkage")
+        supplied.append(templates.render("structure/responses", dif=dif))
+    for part in supplied:
+        facts, own = facts + read_facts(part), _without_facts(parse(part))
+        labels |= prior_labels(own, [], [], spec.priors.of_items)
+        statements += with_priors(own, spec.priors.of_items, labels)
 
     names = _names(block, statements, facts, taken)
     heading += tuple(fact.renamed(names).as_comment() for fact in facts if fact.kind != "paper")

@@ -7,6 +7,7 @@ from mhirt_cli.bugs.syntax import Call, Expression, Loops, Number, Relation, Var
 from mhirt_cli.data.dataset import Dataset
 from mhirt_cli.model.blocks import Block
 from mhirt_cli.model.columns import Column
+from mhirt_cli.model.dif import Grouping
 
 LATENT_KINDS = ("response", "person", "cluster")
 
@@ -36,15 +37,18 @@ class Axes:
         columns: list[Column],
         trait_lists: Sequence[str],
         scales: Mapping[int, Sequence[object]],
+        grouping: Grouping | None,
     ) -> "Axes":
         axes = dict.fromkeys(trait_lists, Axis("trait", dataset.traits, partial=True))
         axes["V"] = Axis("trait", dataset.traits)
         axes |= {"N": Axis("person", dataset.ids), "K_trait": Axis("category")}
-        if dataset.clusters:
-            axes["G"] = Axis("cluster", dataset.clusters.labels)
+        axes |= {f"G{own.suffix}": Axis("cluster", own.labels) for own in dataset.levels}
         for level, design in dataset.designs.items():
             pairs = zip(design.names, design.units, strict=True)
             axes[f"P_{level}"] = Axis("level", [n if u == 1 else f"scaled({n})" for n, u in pairs])
+        if grouping:
+            labels = [label for level in dataset.designs for label in axes[f"P_{level}"].labels]
+            axes["P_D"] = Axis("level", [labels[k] for k in grouping.columns])
         axes |= {f"N_{column.label}": Axis("level", column.levels) for column in columns}
         for block in blocks:
             axes["I" + block.suffix] = Axis("item", [item.name for item in block.items], block)

@@ -12,7 +12,7 @@ from mhirt_cli.data.items import Item
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.errors import InputError
 
-BLOCK_DATA = ("I", "R", "K", "trait", "person", "item", "y", "anchored")
+BLOCK_DATA = ("I", "R", "K", "trait", "person", "item", "y", "anchored", "invariant")
 OWN = "_own"
 """Ends the name of a template's variable if the structure has one of that name."""
 

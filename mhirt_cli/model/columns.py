@@ -9,6 +9,7 @@ import pandas as pd
 from mhirt_cli.arrays import Floats, Ints, Values
 from mhirt_cli.data.dataset import Dataset
 from mhirt_cli.data.designs import make_design, require_independent
+from mhirt_cli.data.q_matrix import read_q_matrix
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.data.selection import natural_order
 from mhirt_cli.data.sheet import BLANKS
@@ -35,7 +36,8 @@ class Column:
     @property
     def variables(self) -> list[str]:
         """Those of its data that have a row for each item, person or response."""
-        return [name for name in self.data if name not in (f"N_{self.label}", f"unit_{self.label}")]
+        about_levels = [f"{prefix}_{self.label}" for prefix in ("N", "unit", "trait")]
+        return [name for name in self.data if name not in about_levels]
 
 
 def read_columns(
@@ -70,7 +72,7 @@ class _Reader:
                 raise InputError(f"{other.place}: {first.place} declares {label} differently.")
         level, kind = first.kind.split()[0], first.detail.strip("()")
         sources = self.data.columns.get(label, {label: ColumnOptions()})
-        if len(sources) > 1 and kind != "predictors":
+        if len(sources) > 1 and kind not in ("predictors", "attributes"):
             raise InputError(f"{key}: {first.place} asks for one column, not {len(sources)}.")
         members = {fact.name: self._members(fact, level) for fact in facts}
         everyone = np.unique(np.concatenate(list(members.values())))
@@ -86,6 +88,11 @@ class _Reader:
             self._require_independent(design.names, design.matrix, level, everyone, key)
             values, levels = design.matrix * design.units, design.names
             extra[f"unit_{label}"] = design.units
+        elif kind == "attributes":
+            if level != "item":
+                raise InputError(f"{first.place}: attributes are an item column.")
+            traits, levels = self.responses.trait_of_item[everyone], list(sources)
+            values, extra[f"trait_{label}"] = read_q_matrix(table, levels, traits, key)
         elif kind == "number":
             values, levels = _numbers(table, *next(iter(sources.items())), key, level), []
         else:

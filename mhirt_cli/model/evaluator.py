@@ -8,12 +8,14 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.bugs.distributions import CATEGORICAL, CONTINUOUS
+from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.program import Program
 from mhirt_cli.bugs.source import Source
 from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import Draw, Statements, names_in, relations
 from mhirt_cli.data.responses import Responses
+from mhirt_cli.model.structure.conditionals import expected_traits
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Evaluator:
     @cached_property
     def program(self) -> Program:
         return Program(self.statements, self.data)
+
+    @property
+    def read_by_items(self) -> set[str]:
+        """All that the responses depend on, other than by way of the traits."""
+        return upstream(self.program.parents, self.outcomes, ["theta1"])
 
     def __getstate__(self) -> dict[str, object]:
         # The program is made of closures, so each process compiles its own.
@@ -60,6 +67,9 @@ class Evaluator:
             if read and relation.target.name in needed:
                 return about(relation, f"this reads {min(read)}, which new persons would not share")
         return self.obstacle or self.program.obstacle(wanted, given)
+
+    def expected_traits(self, values: Values) -> Floats:
+        return expected_traits(self.program, values, self.responses.shape)
 
     def probabilities(self, values: Values) -> Floats:
         """Responses by scores, padded with zeros."""

@@ -16,9 +16,9 @@ COLUMN_KINDS = ("item column", "person column", "response column")
 _NAME = r"[A-Za-z][A-Za-z0-9._]*"
 _NAMES = ("NAME, NAME", "")
 _COLUMN = (
-    "NAME (number), NAME (group), NAME (optional group), NAME (group of 2 or more) or "
-    "NAME (predictors)",
-    r"\((number|predictors|(optional )?group( of \d+ or more)?)\)",
+    "NAME (number), NAME (group), NAME (optional group), NAME (group of 2 or more), "
+    "NAME (predictors) or NAME (attributes)",
+    r"\((number|predictors|attributes|(optional )?group( of \d+ or more)?)\)",
 )
 _FORMS = {
     **dict.fromkeys([*ROLES, "signed", "report"], _NAMES),

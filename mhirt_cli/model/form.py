@@ -22,7 +22,7 @@ from mhirt_cli.model.blocks import (
 )
 from mhirt_cli.model.edits import require_same_data
 from mhirt_cli.model.facts import Fact, read_facts
-from mhirt_cli.model.structure import Structure
+from mhirt_cli.model.structure.whole import Structure
 from mhirt_cli.model.text import ModelText, model_text
 from mhirt_cli.screening.findings import Findings, screen
 from mhirt_cli.spec.schema import Spec
@@ -68,7 +68,7 @@ class Form:
 
 
 def make_form(spec: Spec, dataset: Dataset) -> Form:
-    structure, blocks = Structure(spec, dataset), make_blocks(dataset)
+    structure, blocks = Structure.of(spec, dataset), make_blocks(dataset)
     text = model_text(structure, blocks)
     statements, facts = parse(text.source), read_facts(text.source)
     require_same_data(statements, structure, text.name)

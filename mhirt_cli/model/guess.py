@@ -17,7 +17,6 @@ from mhirt_cli.model.anchoring.frame import Frame
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.locating import invalid_probabilities
 from mhirt_cli.model.quantities import Quantity
-from mhirt_cli.model.structure import implied_correlations, one_factor_loadings
 
 _SLOPE_RANGE = (0.2, 3.0)
 _LOCATION_RANGE = (-4.0, 4.0)
@@ -30,9 +29,6 @@ class Guess:
     """The unknowns, but for those whose priors only JAGS knows."""
     complete: bool
     """Whether they are enough to compute the likelihood."""
-    loadings: Floats
-    within: Floats
-    between: Floats
     theta: Floats
     """Each person's posterior mode, with the log-likelihood's gradient and curvature there."""
     gradient: Floats
@@ -40,16 +36,7 @@ class Guess:
 
 
 def make_guess(model: Model) -> Guess:
-    loadings = one_factor_loadings(model.moments.within)
-    loadings = np.clip(loadings * (1 if loadings[model.anchor] >= 0 else -1), -0.97, 0.97)
-    if model.structure.parent:
-        within = implied_correlations(loadings)
-    else:
-        within = _positive_definite(model.moments.within, 0.06)
-        within /= np.sqrt(np.outer(within.diagonal(), within.diagonal()))
-    between = np.zeros_like(within)
-    if model.structure.random_intercepts:
-        between = _positive_definite(model.moments.between, 0.02)
+    within, between = model.sketch.within, model.sketch.between
     shares = _observed_logits(model.responses)
     frame = Frame.first(model)
     values = _settled(model, frame.placed(_first_values(model, shares)))
@@ -57,7 +44,7 @@ def make_guess(model: Model) -> Guess:
     if complete:
         values, frame = _match_item_moments(frame, values, shares, np.sqrt(1 + between.diagonal()))
     persons = _person_modes(frame, values, within + between) if complete else _raw_scores(model)
-    return Guess(values, complete, loadings, within, between, *persons)
+    return Guess(values, complete, *persons)
 
 
 def settable(model: Model) -> list[str]:
@@ -77,14 +64,9 @@ def _settled(model: Model, proposed: Values) -> Values:
     return {name: values[name] for name in names}
 
 
-def _positive_definite(matrix: Floats, floor: float) -> Floats:
-    eigenvalues, eigenvectors = np.linalg.eigh(matrix)
-    return (eigenvectors * np.maximum(eigenvalues, floor)) @ eigenvectors.T
-
-
 def _matched(model: Model, quantity: Quantity) -> bool:
     """Whether its role tells which way to move it."""
-    if quantity.level not in ("item", "trait") or len(quantity.axes) > 2:
+    if not quantity.by_trait:
         return False
     fed = (b for b in model.blocks if quantity.variable in model.program.needs([b.outcome], []))
     if quantity.start is not None or any(model.orientation.signed[b.first_item] for b in fed):
@@ -134,7 +116,7 @@ def _match_item_moments(
     trait, are near those in the data. This asks the template only for probabilities."""
     model, responses, rng = frame.model, frame.model.responses, np.random.default_rng(0)
     scores = np.arange(responses.categories_of_item.max())
-    wanted = np.maximum(model.moments.item_covariance, 0.02)
+    wanted = np.maximum(model.sketch.item_covariance, 0.02)
     movable = [(q, q.random) for q in model.quantities if q.random and _matched(model, q)]
 
     def gaps(values: Values, standard: Floats, frame: Frame) -> tuple[Floats, Floats]:

@@ -33,13 +33,16 @@ def checked(model: Model) -> Model:
 
 def _require_distinct_names(model: Model) -> None:
     shapes, dataset = model.program.shapes, model.dataset
-    traces = {name: np.ones((1, 1, *shapes[name])) for name in Recording.of(model).traced}
+    traces = {name: np.full((1, 1, *shapes[name]), 0.5) for name in Recording.of(model).traced}
     tables = [[parameter.name for parameter in reported_parameters(model, traces)]]
     if not tables[0]:
         raise InputError("The model has no parameter to estimate. Give at least one a prior.")
     for ids, scores in (
         ([*dataset.layout.everyone, "no_answers", "dropped"], person_scores(model)),
-        (list(dataset.clusters.ids) if dataset.clusters else [], cluster_scores(model)),
+        *(
+            ([*dataset.cluster_ids(own).columns], cluster_scores(model, own))
+            for own in dataset.levels
+        ),
     ):
         tables.append([*ids, *(score.name + end for score in scores for end in ("", "_sd"))])
     for names in tables:

@@ -40,6 +40,11 @@ class Quantity:
         return self.level in LATENT_KINDS
 
     @property
+    def by_trait(self) -> bool:
+        """Whether each of its rows belongs to one trait."""
+        return self.level in ("item", "trait") and len(self.axes) <= 2
+
+    @property
     def block(self) -> Block | None:
         return self.axes[0].block if self.axes else None
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from mhirt_cli.model.anchoring.names import MEAN, SD, WATCHED
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.edits import PARAMETERS
 
-_PARAMETERS = ("loading", "cor", "effect_W", "effect_Z", "Sigma")
 _OF_PERSONS = ("theta1", "theta2", "overall", "within")
 
 
@@ -27,17 +27,17 @@ class Recording:
             return list(dict.fromkeys(name for pair in pairs for name in pair if name))
 
         def built_in(*names: str) -> list[str]:
-            present = list(filter(model.has, names))
+            present = model.present(*names)
             return list(dict.fromkeys([*present, *map(model.reported_as, present)]))
 
         persons = [*built_in(*_OF_PERSONS), *own("person", "response")]
-        clusters = [*built_in("u"), *own("cluster")]
-        reported = [*(q.variable for q in model.quantities), *filter(model.has, _PARAMETERS)]
+        clusters = [*built_in("u", "xi"), *own("cluster")]
+        reported = [*(q.variable for q in model.quantities), *model.present(*PARAMETERS)]
         reported += filter(model.has_link, (MEAN, SD, WATCHED))
         names = dict.fromkeys([*reported, *model.program.unknowns])
         return cls(
             traced=[name for name in names if name not in persons + clusters],
             averaged=persons + clusters,
-            thinned=[*filter(model.has, _OF_PERSONS[:2]), *clusters],
+            thinned=[*filter(model.has, _OF_PERSONS[:2]), *clusters, *model.binary_of_persons],
             of_persons=persons,
         )

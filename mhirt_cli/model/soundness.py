@@ -12,8 +12,8 @@ from mhirt_cli.model.facts import read_facts
 _UNITS = ("response", "person", "item", "trait", "cluster")
 _DATA_ROWS = {
     **dict.fromkeys(["y", "item", "person"], "response"),
-    **dict.fromkeys(["K", "trait", "anchored"], "item"),
-    **dict.fromkeys(["cluster", "W"], "person"),
+    **dict.fromkeys(["K", "trait", "anchored", "invariant"], "item"),
+    **dict.fromkeys(["cluster", "W", "X", "D"], "person"),
     "Z": "cluster",
     "K_trait": "trait",
 }

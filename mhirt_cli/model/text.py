@@ -19,8 +19,9 @@ from mhirt_cli.model.anchoring.rewriting import require_same_anchoring
 from mhirt_cli.model.assembly import assemble
 from mhirt_cli.model.blocks import Block
 from mhirt_cli.model.edits import PRIOR_VARIABLES
+from mhirt_cli.model.identification import identified
 from mhirt_cli.model.priors import prior_labels, with_priors
-from mhirt_cli.model.structure import Structure
+from mhirt_cli.model.structure.whole import Structure
 from mhirt_cli.model.templates import OwnFile, Templates, read_own
 from mhirt_cli.spec.priors import Priors
 
@@ -47,10 +48,11 @@ class ModelText:
 def model_text(structure: Structure, blocks: list[Block]) -> ModelText:
     spec = structure.spec
     templates = Templates(spec.templates)
-    taken = names_used(structure.statements) | structure.data(0).keys() | {"deviance"}
-    taken |= LINK if spec.fixed else set()
+    taken = names_used(structure.statements) | structure.data().keys() | {"deviance", "anchor"}
+    taken |= LINK if structure.spec.rescaled else set()
     items = assemble(blocks, spec, templates, taken)
     items, anchors = anchored(items, structure, blocks, templates)
+    items = identified(items, structure, blocks)
     shown = show_sections(items.sections)
     source = structure.render("model", templates, items=shown)
     templates.require_all_placed()
@@ -62,8 +64,8 @@ def model_text(structure: Structure, blocks: list[Block]) -> ModelText:
         source = Source.of_file(own.text, str(own.path))
         edited = parse(source)
         _require_same_priors(edited, statements, structure, blocks, items.labels)
-        if anchors:
-            require_same_anchoring(edited, statements, blocks, str(own.path))
+        if structure.spec.rescaled:
+            require_same_anchoring(edited, statements, blocks if anchors else [], str(own.path))
         names = [_item_model_name(b, edited, statements, structure, own.path) for b in blocks]
         return ModelText(source, items.data, str(own.path), names, [own], [], anchors, by_hand=True)
 
@@ -128,7 +130,7 @@ def _require_same_priors(
     ours, theirs = definitions(rendered), definitions(edited)
     keys = priors.model_fields_set | priors.of_items.keys()
     for key in sorted(keys | ({*PRIOR_VARIABLES, *usual.values()} if priors.paper else set())):
-        names = PRIOR_VARIABLES.get(key) or {
+        names = {*structure.named(*PRIOR_VARIABLES.get(key, ()))} or {
             name for name in labels if _plain(labels[name]) == _plain(key)
         }
         for name in sorted(names & theirs.keys()):

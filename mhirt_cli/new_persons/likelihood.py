@@ -8,12 +8,13 @@ from typing import Self
 
 import numpy as np
 
+from mhirt_cli.analysis.grid import LEAST_LOG
 from mhirt_cli.analysis.interpolation import at_traits
-from mhirt_cli.analysis.tabulation import LEAST_LOG, Patterns, Table
+from mhirt_cli.analysis.tabulation import Patterns, Table
 from mhirt_cli.arrays import Floats, Values
-from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.model.evaluator import Evaluator
+from mhirt_cli.model.structure.terms import family
 from mhirt_cli.run.fitted import Fitted
 
 _TABLE_POINTS = (65, 129, 257, 513)
@@ -54,7 +55,7 @@ class Likelihood:
 
     @property
     def reads_cluster_effects(self) -> bool:
-        return "u" in upstream(self.evaluator.program.parents, self.evaluator.outcomes, ["theta1"])
+        return "u" in map(family, self.evaluator.read_by_items)
 
     def _evaluated(self, draw: Values, theta: Floats, normals: Floats) -> Floats:
         values = self.fitted.with_persons(self.evaluator, draw, theta, normals)

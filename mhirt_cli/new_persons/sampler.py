@@ -10,12 +10,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from mhirt_cli.analysis.stand_in import fit_stand_in
-from mhirt_cli.arrays import Floats, Values, group_sums
-from mhirt_cli.bugs.distributions import draw_multivariate_normal
+from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.model.evaluator import Evaluator
+from mhirt_cli.model.structure.conditionals import draw_uppers
+from mhirt_cli.new_persons.clusters import NewClusters
 from mhirt_cli.new_persons.likelihood import Likelihood
-from mhirt_cli.run.fitted import Fitted, expected_traits
+from mhirt_cli.run.fitted import Fitted
 
 _WARM_UP, _KEPT_STEPS = 40, 2000
 _MEMORIES, _OWN_MEMORIES = (0, 0, 0, 0.8), (0.3, 0.7, 0.95)
@@ -28,17 +29,15 @@ class Sampler:
     def __init__(self, fitted: Fitted, evaluator: Evaluator, rng: np.random.Generator) -> None:
         self._fitted, self._evaluator, self._rng = fitted, evaluator, rng
         persons, traits = evaluator.responses.shape
-        self._known = fitted.draws["u"].shape[1] if "u" in fitted.draws else 0
-        self._cluster = evaluator.data["cluster"].astype(np.intp) - 1 - self._known
-        """Counted from the first new one."""
-        self._u = np.zeros((max(int(self._cluster.max()) + 1, 0) if self._known else 0, traits))
+        levels = (NewClusters(level, fitted, evaluator) for level in fitted.anatomy.levels)
+        self._levels = [level for level in levels if level.effects.size]
         self._normals = np.zeros((persons, fitted.own_count))
         self._draw, self._source = next(fitted.joint(1)), Likelihood(fitted, evaluator)
-        if self._u.size and self._source.reads_cluster_effects:
+        if self._levels and self._source.reads_cluster_effects:
             raise Unsupported("Its items read the clusters' effects, and some clusters are new.")
         self._by_trait = self._source.at(self._given())
-        centre = expected_traits(evaluator, self._given())
-        sd = np.sqrt(1 + (self._draw["Sigma"].diagonal() if self._u.size else np.zeros(traits)))
+        centre = evaluator.expected_traits(self._given())
+        sd = np.sqrt(sum((level.variances(self._draw) for level in self._levels), np.ones(traits)))
         precision, pull = fit_stand_in(lambda t: self._by_trait(t, self._normals), centre, sd)
         self._theta = self._middle = (pull + centre / sd**2) / (precision + sd**-2)
         self._reach, self._precision = (precision + sd**-2) ** -0.5, _CAUTION * precision
@@ -58,13 +57,13 @@ class Sampler:
                 self._move_traits()
                 if self._normals.size:
                     self._move_own_variables()
-                if self._u.size:
+                if self._levels:
                     self._draw_new_clusters()
                 if step >= 0:
                     yield self._state()
 
     def _given(self) -> Values:
-        return self._draw | ({"u": np.vstack([self._draw["u"], self._u])} if self._known else {})
+        return self._draw | {own.name: own.with_known(self._draw) for own in self._levels}
 
     def _tilt(self) -> Floats:
         """The log-likelihood's slope around each person's usual place, at the present draw."""
@@ -81,7 +80,7 @@ class Sampler:
         self._root = np.linalg.cholesky(np.linalg.inv(posterior))
         self._by_trait = self._source.at(self._given())
         self._pull = self._usual_pull + self._tilt()
-        self._expect(expected_traits(self._evaluator, self._given()))
+        self._expect(self._evaluator.expected_traits(self._given()))
         self._theta = np.einsum("nvw,nw->nv", self._root, self._whitened + place)
         self._likelihood = self._by_trait(self._theta, self._normals).sum(axis=1)
 
@@ -112,23 +111,15 @@ class Sampler:
         self._normals = np.where(taken[:, None], normals, self._normals)
 
     def _draw_new_clusters(self) -> None:
-        own = self._cluster[members := self._cluster >= 0]
-        self._expected[members] -= self._u[own]
-        sums = group_sums((self._theta - self._expected)[members], own, len(self._u))
-        precision = (
-            np.linalg.inv(self._draw["Sigma"]) + np.bincount(own)[:, None, None] * self._prior
-        )
-        centre = np.linalg.solve(precision, (sums @ self._prior)[..., None])[..., 0]
-        self._u = draw_multivariate_normal(centre, precision, self._rng)
-        self._expected[members] += self._u[own]
+        for level in self._levels:
+            level.redraw(self._theta, self._expected, self._prior, self._draw, self._rng)
         self._expect(self._expected)
 
     def _state(self) -> Values:
         values = self._fitted.with_persons(
             self._evaluator, self._given(), self._theta, self._normals
         )
-        if (loadings := self._draw.get("loading")) is not None:
-            weights = self._prior @ loadings
-            spread = np.sqrt(np.maximum(1 - weights @ loadings, 0))
-            values["theta2"] = self._rng.normal((self._theta - self._expected) @ weights, spread)
+        if (paths := self._fitted.anatomy.paths).uppers:
+            covariance = paths.covariance_at(self._draw)
+            values["theta2"] = draw_uppers(covariance, self._theta - self._expected, self._rng)
         return values | {"expected": self._expected}

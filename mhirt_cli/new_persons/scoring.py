@@ -77,11 +77,10 @@ def _read(run: Run, spec: Spec, file: Path, clusters: Path | None) -> Background
     table = persons_rows(spec, read_table([file], data.encoding, expected, "NEWDATA"))
     own = None
     if clusters:
-        if not spec.cluster:
+        if not spec.clusters:
             raise InputError("--clusters: this model has no clusters.")
-        own = read_table(
-            [clusters], data.encoding, spec.cluster.id, "--clusters"
-        ).without_blank_rows()
+        ids = [column for level in spec.clusters.values() for column in level.id]
+        own = read_table([clusters], data.encoding, ids, "--clusters").without_blank_rows()
     layout = replace(Layout.of(table, data), spellings=tuple(run.precedent.names))
     return read_background(run, spec, layout, own)
 
@@ -122,7 +121,7 @@ def _notes(
 ) -> list[str]:
     layout, fresh = background.layout, background.in_new_cluster
     notes = [f"{len(layout.kept):,} person(s), {responses:,} responses."]
-    if run.structure["random_intercepts"] and fresh.any():
+    if run.structure["levels"] and fresh.any():
         count = len(np.unique(background.data["cluster"][fresh]))
         notes.append(
             f"{fresh.sum():,} are in {count:,} new cluster(s); {(~fresh).sum():,} in known ones."

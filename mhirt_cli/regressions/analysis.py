@@ -72,14 +72,19 @@ def _trait(run: Run, name: str | None) -> str:
     structure = run.structure
     if structure["edited"]:
         raise InputError("This run's structure is edited, so no usual regression is the same one.")
-    if not structure["random_intercepts"]:
+    if not structure["usual"]:
+        raise InputError(
+            "`hlm` fits one level of random intercepts, with the same covariates for every trait "
+            "and at most one parent of them all. This run has more: analyse its plausible values."
+        )
+    if not structure["levels"]:
         raise InputError(
             "This run has no cluster effects, so its plausible values are not conditioned on "
             "clusters, and would understate their variance. Fit it with `clusters`, and "
             "without `covariance: none`."
         )
-    traits = [*filter(None, [structure["parent"]]), *structure["traits"]]
-    if name is None and not structure["parent"] and len(traits) > 1:
+    traits = [*structure["governs"], *structure["traits"]]
+    if name is None and not structure["governs"] and len(traits) > 1:
         raise InputError(f"Choose one of {listing(traits)} with --trait.")
     if name is not None and name not in traits:
         raise InputError(f"--trait: the run has no '{name}'. {suggestion(name, traits)}")

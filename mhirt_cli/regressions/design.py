@@ -34,7 +34,7 @@ class Design:
 
 def choose_design(run: Run, wanted: list[str] | None) -> Design:
     """With all the run's covariates, if `wanted` is None."""
-    designs, cluster = run.precedent.designs, np.array(run.precedent.cluster_of_person)
+    designs, cluster = run.precedent.designs, np.array(run.precedent.levels[0].of_person)
     names = {name.casefold(): name for design in designs.values() for name in design.covariates}
     for name in (name for name in wanted or () if name.casefold() not in names):
         raise InputError(

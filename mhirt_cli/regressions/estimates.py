@@ -33,7 +33,7 @@ def observed_estimates(values: Floats, design: Design) -> pd.DataFrame:
 
 def latent_estimates(run: Run, trait: str, design: Design) -> pd.DataFrame:
     """The null model's variances come from this same fit, since each fit has its own scale."""
-    clusters, sd = run.structure["clusters"], run.record["scores"]["sd"][trait]
+    clusters, sd = run.structure["clusters"][0], run.record["scores"]["sd"][trait]
     draws = {name: _effect(run, trait, name) / sd for name in design.names}
     icc = run.draws(f"icc[{clusters},{trait}]")
     within = (_residual_sd(run, trait) / sd) ** 2 * np.ones_like(icc)
@@ -59,7 +59,7 @@ def _effect(run: Run, trait: str, covariate: str) -> Floats:
 
 
 def _residual_sd(run: Run, trait: str) -> Floats | float:
-    if not run.structure["fixed_items"] or trait not in run.structure["traits"]:
+    if not run.structure["rescaled"] or trait not in run.structure["traits"]:
         return 1
     if f"sd[{trait}]" in run.estimates.index:
         return run.draws(f"sd[{trait}]")

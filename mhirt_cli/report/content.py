@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mhirt_cli.errors import listing
 from mhirt_cli.report.description import unavailable_notes
+from mhirt_cli.report.dif import dif_section
 from mhirt_cli.report.layout import Section, figure, style_for
 from mhirt_cli.report.verdicts import displaced_origin_warnings, low_icc_warnings
 from mhirt_cli.run.saved import Run
@@ -16,12 +18,25 @@ _FORMULAS = (
     "model.bug has the formulas. The built-in ones have slope * (theta - location): locations "
     "are not intercepts, and there is no constant 1.7."
 )
+_IDENTIFICATIONS = {
+    "persons": "",
+    "items": "a trait's items have a mean location of 0 and ",
+    "residual_sd": "a trait's residual variance is 1",
+    "first_slope": "a trait's first item has a slope of 1",
+}
 _MOST_PAIRS = 20
 
 
 def sections(run: Run) -> list[Section]:
     """All but those that list items."""
-    optional = (_structure(run), _shared(run), _reliability(run), _dic(run), _checks(run))
+    optional = (
+        _structure(run),
+        _shared(run),
+        dif_section(run),
+        _reliability(run),
+        _dic(run),
+        _checks(run),
+    )
     return list(filter(None, optional))
 
 
@@ -91,19 +106,37 @@ def _structure(run: Run) -> Section | None:
     structure, notes, table = run.structure, [], _of_kind(run, "structure")
     if structure["edited"]:
         return _estimates("Structure", table, ["The structure is edited: model.bug defines these."])
-    if structure["pair"]:
-        notes.append("Two traits determine only the product of their loadings: sizes are equated.")
-    if run.record["covariates"]:
-        unit = (
-            "on the fixed items' scale"
-            if structure["fixed_items"]
-            else "in residual SDs of the trait"
+    levels, covariates = structure["levels"], run.record["covariates"]
+    for parent in structure["pairs"]:
+        notes.append(
+            f"The two traits under {parent} determine only the product of their loadings: sizes "
+            "are equated."
         )
+    if "path" in table["family"].to_numpy():
+        notes.append("A path is in SDs of its traits within clusters, given the covariates.")
+    if covariates:
+        unit = "in residual SDs of the trait"
+        if structure["rescaled"]:
+            unit = "on the fixed items' scale" if structure["fixed_items"] else "on the scale below"
         notes.append(f"Effects are per original unit of the covariate, {unit}.")
-    if run.record["covariates"] and structure["random_intercepts"]:
+    if covariates and levels:
         notes.append("icc is what the covariates leave; icc_unconditional includes their share.")
+    if len(levels) > 1:
+        notes.append("Each level's icc is its own share of the variance, without those above it.")
+    if any(level["slopes"] for level in levels.values()):
+        notes.append(
+            "TRAIT:COVARIATE is a random slope. Intercepts, and so icc, are at the sample's mean "
+            "covariates."
+        )
+    for name, level in levels.items():
+        if level["loadings"]:
+            notes.append(
+                f"The variances by {name} of {listing(level['loadings'])} are those of loadings. "
+                "At 0, the metric is invariant."
+            )
     if not structure["fixed_items"]:
-        notes.append("Each fit has its own scale, on which a trait's residual variance is 1.")
+        origin, unit = (_IDENTIFICATIONS[own] for own in structure["identification"].values())
+        notes.append(f"Each fit has its own scale, on which {origin}{unit}.")
     return _estimates(
         "Structure", table, [*notes, *low_icc_warnings(run), *displaced_origin_warnings(run)]
     )
@@ -116,9 +149,11 @@ def _reliability(run: Run) -> Section:
         for trait, value in overall.items()
     ]
     header = ["", "reliability", *["within clusters"] * bool(within)]
-    notes = []
-    if (parent := run.structure["parent"]) and f"{parent}_within" in overall:
-        notes.append(f"{parent}_within leaves out what clusters and covariates add to {parent}.")
+    notes = [
+        f"{parent}_within leaves out what clusters and covariates add to {parent}."
+        for parent in run.structure["governs"]
+        if f"{parent}_within" in overall
+    ]
     return Section("Reliability", header, rows, notes)
 
 
@@ -142,7 +177,7 @@ def _dic(run: Run) -> Section | None:
         return None
     notes = [f"Smaller is better. The Monte Carlo error of DIC is about {dic['dic_mcse']:.1f}."]
     notes += [f"Warning: {warning}" for warning in dic_warnings(dic)]
-    if "Z" in run.record["covariates"] and run.structure["random_intercepts"]:
+    if run.record["covariates"].keys() - {"W"} and run.structure["levels"]:
         notes.append("Judge a cluster covariate by its interval: cluster effects hide it from DIC.")
     rows = [[f"{dic[name]:,.1f}" for name in ("dbar", "pd", "dic")]]
     return Section("Deviance", ["Dbar", "pD", "DIC"], rows, notes, text_columns=0)
@@ -162,8 +197,8 @@ def _checks(run: Run) -> Section | None:
     ]
     if any(check["saturated"] for check in checks):
         notes.append(
-            "With three traits or fewer the second-order structure is saturated, so "
-            "reproduced_correlation cannot support it."
+            "The structure is saturated, with a parameter for each correlation between the "
+            "traits, so reproduced_correlation cannot support it."
         )
     header = ["statistic", "of", "", "p", "observed", "replicated"]
     return Section("Posterior predictive checks", header, rows, notes, text_columns=3)

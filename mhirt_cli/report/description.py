@@ -2,14 +2,22 @@
 
 from collections import Counter
 
+import numpy as np
+
 from mhirt_cli.errors import listing
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.fixed import description
 from mhirt_cli.model.form import Form
+from mhirt_cli.model.structure.whole import Structure
 from mhirt_cli.model.text import ModelText
 from mhirt_cli.spec.schema import Sampling
 
 _TITLES = {"dic": "DIC", "ppmc": "predictive checks", "curves": "item curves"}
+_COVARIANCES = {
+    "full": ", which correlate freely",
+    "diagonal": ", which are independent",
+    "factor": ", through a trait of its own",
+}
 
 
 def describe(model: Model) -> list[str]:
@@ -20,15 +28,16 @@ def outline(model: Model) -> list[str]:
     """What holds whatever the responses are."""
     lines = summary(model)
     for column in model.columns:
-        levels = f": {listing(column.levels, 8)}" if column.levels else ""
+        levels = (
+            f": {listing(column.levels, 8)}" if column.levels not in ([], column.sources) else ""
+        )
         lines.append(f"{column.label} is read from {listing(column.sources)}{levels}.")
     return lines
 
 
 def summary(form: Form) -> list[str]:
     dataset, structure = form.dataset, form.structure
-    clusters = dataset.clusters
-    where = f" in {len(clusters):,} clusters ({clusters.name})" if clusters else ""
+    where = "".join(f" in {len(own):,} clusters ({own.name})" for own in dataset.levels)
     lines = [
         f"{len(dataset.layout.kept):,} persons{where}, {len(dataset.items):,} items, "
         f"{dataset.response_count:,} responses."
@@ -45,9 +54,23 @@ def summary(form: Form) -> list[str]:
         lines.append(f"In no trait, so left out: {listing(dataset.unused_items)}.")
     if dataset.designs:
         lines.append(f"Covariates: {', '.join(dataset.covariate_names)}.")
-    if clusters and not structure.random_intercepts:
+    return lines + _effects(structure) + description(form) + _own_files(form.text)
+
+
+def _effects(structure: Structure) -> list[str]:
+    """Those that are not the usual ones."""
+    dataset, names, lines = structure.dataset, structure.paths.names, []
+    for key, mask in structure.masks.items():
+        for covariate, row in zip(dataset.designs[key].names, mask, strict=True):
+            if (traits := [names[t] for t in np.flatnonzero(row)]) != dataset.traits:
+                lines.append(f"{covariate} acts on {listing(traits)}.")
+    if dataset.levels and not structure.levels:
         lines.append("The clusters have no random effects: this is a single-level fit.")
-    return lines + description(form) + _own_files(form.text)
+    for level in structure.levels:
+        if level.labels != dataset.traits or level.covariance != "full" or dataset.levels[1:]:
+            how = _COVARIANCES[level.covariance] * (len(level.labels) > 1)
+            lines.append(f"Each {level.name} has effects on {listing(level.labels, 24)}{how}.")
+    return lines
 
 
 def plan(sampling: Sampling) -> str:
@@ -81,9 +104,15 @@ def _own_files(text: ModelText) -> list[str]:
 
 def _from_the_data(model: Model) -> list[str]:
     lines, traits = [], model.dataset.traits
-    if (parent := model.structure.parent) and "loading" not in model.edits.places:
-        anchor = traits[model.anchor]
-        lines.append(f"{parent} governs the traits; the loading of {anchor} is held positive.")
+    for parent, anchor in model.positive_loadings.items():
+        if "loading" not in model.edits.places:
+            own = model.structure.spec.traits[parent].governs
+            governed = "the traits" if model.structure.paths.usual else listing(own)
+            lines.append(f"{parent} governs {governed}; the loading of {anchor} is held positive.")
+    if grouping := model.grouping:
+        groups = listing(model.dataset.covariate_names[k] for k in grouping.columns)
+        held = f"anchored on {listing(grouping.anchors, 8)}" if grouping.anchors else "shrunk to 0"
+        lines.append(f"Items may differ by {groups}, {held}.")
     for v, item in model.orientation.anchors.items():
         lines.append(
             f"{traits[v]} could be mirrored. Its anchor is {model.item_names[item]}, whose "

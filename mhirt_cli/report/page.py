@@ -48,7 +48,7 @@ def chapters(run: Run, sections: list[Section]) -> list[Chapter]:
             Chapter("Item-person map", list(items.item_person_maps(run))),
         ]
     if effects := clusters.ranked_effects(run):
-        found.append(Chapter("Clusters", [effects]))
+        found.append(Chapter("Clusters", effects))
     if run.record["ppmc"]:
         pictures = [checks.check_plots(run), checks.odds_ratio_map(run)]
         found.append(Chapter("Fit", list(filter(None, pictures)), of_checks))

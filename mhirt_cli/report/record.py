@@ -10,6 +10,7 @@ from mhirt_cli.analysis.results import Results
 from mhirt_cli.analysis.scores import distribution
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.scores import person_scores
+from mhirt_cli.model.structure.terms import Level
 from mhirt_cli.report.description import describe
 from mhirt_cli.run.folder import FORMAT
 
@@ -35,7 +36,7 @@ def fit_record(results: Results, seconds: dict[str, float], folder: Path) -> dic
         "description": describe(model),
         "variant": spec.variant,
         "spec_folder": os.path.relpath(spec.folder.resolve(), folder.resolve()),
-        "anchor": dataset.traits[model.anchor] if model.structure.parent else None,
+        "anchors": model.positive_loadings,
         "anchor_items": {
             dataset.traits[v]: model.item_names[i] for v, i in model.orientation.anchors.items()
         },
@@ -77,7 +78,7 @@ def fit_record(results: Results, seconds: dict[str, float], folder: Path) -> dic
 def _scores(results: Results) -> dict[str, object]:
     model, moments = results.model, results.draws.moments
     spec, dataset = model.structure.spec, model.dataset
-    clusters = list(spec.clusters) if model.structure.random_intercepts else []
+    clusters = [level.name for level in model.structure.levels]
     return {
         "plausible_values": min(spec.scores.plausible_values, len(results.draws)),
         "conditioned_on": {"covariates": dataset.covariate_names, "clusters": clusters},
@@ -90,14 +91,28 @@ def _scores(results: Results) -> dict[str, object]:
 
 def _structure(model: Model) -> dict[str, object]:
     structure, dataset, fixed = model.structure, model.dataset, model.structure.spec.fixed
+    paths = structure.paths
+    slopes = "X" in dataset.designs or any(level.terms[1:] for level in structure.levels)
     return {
         "traits": dataset.traits,
-        "parent": structure.parent,
-        "pair": structure.pair,
+        "governs": {name: structure.spec.traits[name].governs for name in structure.uppers},
+        "pairs": [paths.names[paths.paths[j].parent] for j in paths.tied],
+        "usual": structure.equations.alike and not dataset.levels[1:] and not slopes,
         "id": list(dataset.layout.everyone),
-        "clusters": dataset.clusters and dataset.clusters.name,
-        "random_intercepts": structure.random_intercepts,
+        "clusters": [own.name for own in dataset.levels],
+        "levels": {level.name: _level(level) for level in structure.levels},
+        "identification": structure.spec.identification.model_dump(),
+        "rescaled": structure.spec.rescaled,
         "fixed_items": bool(fixed),
         "fixed_distribution": bool(fixed and {"mean", "sd"} & fixed.model_fields_set),
         "edited": bool(model.edits.of_traits),
+    }
+
+
+def _level(level: Level) -> dict[str, list[str]]:
+    rows = list(zip(level.labels, level.rows, strict=True))
+    return {
+        "effects": level.labels,
+        "slopes": [label for label, row in rows if row.term.covariate is not None],
+        "loadings": [label for label, row in rows if row.term.parent is not None],
     }

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Literal
+
+import pandas as pd
 
 from mhirt_cli.errors import listing
 from mhirt_cli.run.saved import Run
@@ -19,8 +22,8 @@ _MISFITS = {
         "Try a more flexible item model, or covariates for groups that differ widely.",
     ),
     "reproduced_correlation": (
-        "One second-order trait does not explain the traits' correlations ({}).",
-        "Remove `governs`, and compare with correlated traits.",
+        "The structure does not explain the traits' correlations ({}).",
+        "Remove `governs` and `predictors`, and compare with correlated traits.",
     ),
     "item_fit": (
         "Some items do not follow their curves: {}.",
@@ -107,18 +110,17 @@ def next_steps(run: Run) -> list[str]:
         return advice
     advice.append("Set this model against others: list `variants` in the spec, or `mhirt compare`.")
     advice.append("Analyse groups with plausible_values.csv; scores.csv is for individuals.")
-    if run.structure["random_intercepts"] and not run.structure["edited"]:
+    if run.structure["levels"] and run.structure["usual"] and not run.structure["edited"]:
         advice.append("`mhirt hlm` puts the usual multilevel regressions beside this model.")
     return advice
 
 
 def displaced_origin_warnings(run: Run) -> Iterator[str]:
-    """The model has no grand intercept, so the priors of many locations can pull every cluster's
-    effect one way. Their variance is taken around 0, and so counts that shift."""
-    effects, clusters = run.cluster_effects, run.structure["clusters"]
-    for trait in run.structure["traits"] if run.converged else ():
-        if (name := f"cov[{clusters},{trait},{trait}]") in run.estimates.index and trait in effects:
-            shift = effects[trait].mean()
+    """The model has no grand intercept, so locations whose prior has a fixed mean can pull every
+    cluster's effect one way. Their variance is taken around 0, and so counts that shift."""
+    for level, trait in product(run.structure["levels"], run.structure["traits"]):
+        if run.converged and (name := f"cov[{level},{trait},{trait}]") in run.estimates.index:
+            shift = run.effects_of(level).get(trait, pd.Series(0)).mean()
             if (share := shift**2 / run.estimates["mean"][name]) > _NOTABLE_SHARE:
                 yield (
                     f"Warning: the clusters' effects on {trait} average {shift:.2f}, not 0, which "
@@ -130,9 +132,11 @@ def displaced_origin_warnings(run: Run) -> Iterator[str]:
 
 def low_icc_warnings(run: Run) -> Iterator[str]:
     """Both ICCs count what covariates predict. Only the raw scores' has measurement error in it."""
+    if not (run.structure["usual"] and run.structure["levels"]):
+        return
     family = "icc_unconditional" if run.record["covariates"] else "icc"
     for trait, raw in run.record["raw_icc"].items():
-        if (name := f"{family}[{run.structure['clusters']},{trait}]") in run.estimates.index:
+        if (name := f"{family}[{run.structure['clusters'][0]},{trait}]") in run.estimates.index:
             ours = run.estimates.loc[name].to_dict()
             yield from low_icc_warning(trait, ours["mean"], ours["q97.5"], raw)
 

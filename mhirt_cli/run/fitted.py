@@ -18,7 +18,8 @@ from mhirt_cli.bugs.source import Source
 from mhirt_cli.bugs.syntax import BugsError, Unsupported, only
 from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.evaluator import Evaluator
-from mhirt_cli.model.structure import implied_correlations
+from mhirt_cli.model.structure.paths import Paths
+from mhirt_cli.model.structure.terms import Level
 from mhirt_cli.run.folder import SAVED, RunFolder
 
 _RESPONSE_ARRAYS = ("person", "item", "score", "trait_of_item", "categories_of_item")
@@ -35,6 +36,8 @@ class Anatomy(BaseModel):
     """The data that have a row for each person."""
     own_of_persons: dict[str, tuple[int, ...]]
     """The shapes of a template's random variables of persons, with -1 for the persons."""
+    binary: list[str]
+    """Those of them that are 0 or 1."""
     own_of_clusters: list[str]
     constants: list[str]
     """Computed from the data, as the length of a test is. They keep the values that they had."""
@@ -44,6 +47,8 @@ class Anatomy(BaseModel):
     item_obstacle: str | None
     structure_obstacle: str | None
     """Why the items' formulas, or the traits' distribution, cannot be applied to other persons."""
+    paths: Paths
+    levels: list[Level]
 
 
 @dataclass(frozen=True)
@@ -147,29 +152,28 @@ class Fitted:
         """How many random variables a template gives each person."""
         return sum(-math.prod(shape) for shape in self.anatomy.own_of_persons.values())
 
+    def as_own_variables(self, columns: Floats) -> Values:
+        """From a row for each person to the shapes of a template's variables."""
+        values, first = {}, 0
+        for name, shape in self.anatomy.own_of_persons.items():
+            axis, end = shape.index(-1), first - math.prod(shape)
+            own = columns[:, first:end].reshape(len(columns), *shape[:axis], *shape[axis + 1 :])
+            values[name], first = np.moveaxis(own, 0, axis), end
+        return values
+
     def with_persons(
         self, evaluator: Evaluator, draw: Values, theta: Floats, normals: Floats
     ) -> Values:
         """`normals` has a column for each of a person's own variables, and sets its quantile."""
-        shares, first = {}, 0
-        for name, shape in self.anatomy.own_of_persons.items():
-            axis, end = shape.index(-1), first - math.prod(shape)
-            own = ndtr(normals[:, first:end]).reshape(len(theta), *shape[:axis], *shape[axis + 1 :])
-            shares[name], first = np.moveaxis(own, 0, axis), end
+        shares = self.as_own_variables(ndtr(normals))
         return evaluator.program.choose(
             draw | {"theta1": theta}, shares, lambda n, at, law: law.quantiles(shares[n].take(at))
         )
 
     def within(self, draw: Values) -> Floats:
         """The traits' covariance around their expected values."""
-        if "loading" in draw:
-            return implied_correlations(draw["loading"])
-        return draw.get("cor", np.eye(self.responses.shape[1]))
-
-
-def expected_traits(evaluator: Evaluator, draw: Values) -> Floats:
-    values = evaluator.program.evaluate(draw, ["expected"])
-    return values.get("expected", np.zeros(evaluator.responses.shape))
+        count = self.anatomy.paths.measured
+        return self.anatomy.paths.covariance_at(draw)[:count, :count]
 
 
 def _narrowed(values: Floats | Ints) -> Floats | Ints:

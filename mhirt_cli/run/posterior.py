@@ -5,10 +5,8 @@ import xarray as xr
 
 from mhirt_cli.model.anchoring.names import MEAN, SD
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.parameters import Parameter
+from mhirt_cli.model.parameters import Parameter, row_units
 from mhirt_cli.run.draws import Draws
-
-_LATENT_AXES = {"theta1": ("person", "trait"), "theta2": ("person",), "u": ("cluster", "trait")}
 
 
 def posterior_tree(
@@ -26,24 +24,7 @@ def posterior_tree(
         posterior[family] = ("chain", "draw", axis), np.stack([m.draws for m in members], axis=-1)
 
     dataset, responses = model.dataset, model.responses
-    labels = {"person": dataset.ids, "trait": dataset.traits}
-    if dataset.clusters:
-        labels["cluster"] = dataset.clusters.labels
-    kept = dict(draws.thinned)
-    if model.anchors:
-        mean, sd = (draws.traces[name][:, draws.thinned_at, None] for name in (MEAN, SD))
-        kept["theta1"] = (mean + sd * kept["theta1"]).astype(kept["theta1"].dtype)
-    latent = xr.Dataset(
-        {
-            name: (
-                ("chain", "draw", *axes),
-                kept[name if name == "theta1" else model.reported_as(name)],
-            )
-            for name, axes in _LATENT_AXES.items()
-            if model.has(name)
-        },
-        coords | {"draw": draws.thinned_at} | labels,
-    )
+    latent = _latent(model, draws).assign_coords(chain=coords["chain"], draw=draws.thinned_at)
     observed = xr.Dataset(
         {
             "score": ("response", responses.score),
@@ -52,8 +33,8 @@ def posterior_tree(
         },
         {"item": model.item_names},
     )
-    if dataset.clusters:
-        observed["cluster_index"] = "person", dataset.clusters.of_person
+    for own in dataset.levels:
+        observed[f"cluster_index{own.suffix}"] = "person", own.of_person
     statistics = xr.Dataset(coords=coords)
     if not model.evaluator.obstacle:
         statistics["deviance"] = ("chain", "draw"), draws.traces["deviance"]
@@ -66,3 +47,24 @@ def posterior_tree(
             "observed_data": observed,
         }
     )
+
+
+def _latent(model: Model, draws: Draws) -> xr.Dataset:
+    dataset, kept, uppers = model.dataset, draws.thinned, model.structure.uppers
+    theta = kept["theta1"]
+    if model.has_link(MEAN):
+        mean, sd = (draws.traces[name][:, draws.thinned_at, None] for name in (MEAN, SD))
+        theta = (mean + sd * theta).astype(theta.dtype)
+    labels = {"person": dataset.ids, "trait": dataset.traits}
+    labels |= {f"cluster{own.suffix}": own.labels for own in dataset.levels}
+    labels |= {"upper_trait": uppers} if len(uppers) > 1 else {}
+    found = {"theta1": (["person", "trait"], theta)}
+    if model.has("theta2"):
+        found["theta2"] = ["person", *["upper_trait"] * (len(uppers) > 1)], kept["theta2"]
+    for level in model.structure.levels:
+        if model.has(name := f"u{level.suffix}"):
+            columns = "trait" if level.labels == dataset.traits else f"{name}_of"
+            labels[columns], own = level.labels, kept[model.reported_as(name)]
+            effects = own / row_units(model, level).astype(own.dtype)
+            found[name] = [f"cluster{level.suffix}", columns], effects
+    return xr.Dataset({n: (("chain", "draw", *axes), v) for n, (axes, v) in found.items()}, labels)

@@ -57,19 +57,29 @@ class KnownColumn(BaseModel):
     in_item_table: bool
 
 
+class KnownLevel(BaseModel):
+    name: str
+    suffix: str
+    labels: list[str]
+    of_person: list[int]
+
+
 class Precedent(BaseModel):
     names: list[str]
     """All that could have been items, in the order that the spec's ranges rely on."""
     items: list[KnownItem]
     persons: list[str]
-    clusters: list[str]
-    cluster_of_person: list[int]
+    levels: list[KnownLevel]
+    """From the lowest up."""
     designs: dict[str, KnownDesign]
+    factors: list[tuple[int, int]]
+    groups: list[int]
+    """The covariates, counted through all designs, that make X and D."""
     columns: list[KnownColumn]
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        dataset, clusters = model.dataset, model.dataset.clusters
+        dataset, products = model.dataset, model.dataset.designs.get("X")
         options: list[set[str]] = [set() for _ in dataset.traits]
         for item in (item for item in dataset.items if item.source.rules.key):
             options[item.trait] |= answered_options(item.source)
@@ -88,8 +98,12 @@ class Precedent(BaseModel):
                 for item in block.items
             ],
             persons=dataset.ids,
-            clusters=clusters.labels if clusters else [],
-            cluster_of_person=clusters.of_person.tolist() if clusters else [],
+            levels=[
+                KnownLevel(
+                    name=x.name, suffix=x.suffix, labels=x.labels, of_person=x.of_person.tolist()
+                )
+                for x in dataset.levels
+            ],
             designs={
                 level: KnownDesign(
                     names=design.names,
@@ -101,7 +115,10 @@ class Precedent(BaseModel):
                     },
                 )
                 for level, design in dataset.designs.items()
+                if design is not products
             },
+            factors=list(products.factors) if products else [],
+            groups=model.grouping.columns if model.grouping else [],
             columns=[_column(model, column) for column in model.columns if column.level != "item"],
         )
 

@@ -78,6 +78,17 @@ class Run:
     def cluster_effects(self) -> pd.DataFrame:
         return self.table("cluster_effects")
 
+    def effects_of(self, level: str) -> pd.DataFrame:
+        """Its rows of `cluster_effects`."""
+        table = self.cluster_effects
+        if self.structure["clusters"][1:] and not table.empty:
+            table = table[table["level"] == level].dropna(axis=1, how="all").reset_index(drop=True)
+        return table
+
+    @property
+    def dif(self) -> pd.DataFrame:
+        return self.table("dif")
+
     @property
     def items(self) -> pd.DataFrame:
         return self.table("items")

@@ -93,17 +93,16 @@ def sample(prior: ItemPrior, count: int, rng: np.random.Generator) -> Floats:
 
 def _persons(spec: Spec, plan: Simulation, rng: np.random.Generator) -> pd.DataFrame:
     table = pd.DataFrame(index=range(plan.persons))
-    of_level = spec.cluster.id if spec.cluster else []
-    for column in [name for name in spec.data.id if name not in of_level] or spec.data.id:
+    of_levels = [column for level in spec.clusters.values() for column in level.id]
+    for column in [name for name in spec.data.id if name not in of_levels] or spec.data.id:
         _add(table, column, _numbered("P", plan.persons))
-    if bool(spec.cluster) != bool(plan.clusters):
-        raise InputError("simulate.clusters gives the number of `clusters`: have both or neither.")
-    person = np.arange(plan.persons)
-    cluster = person * (plan.clusters or 1) // plan.persons
-    for name, level in spec.clusters.items():
-        for column in level.id:
-            _add(table, column, _numbered(name[0].upper(), plan.clusters or 1)[cluster])
-    of_clusters = list(spec.cluster.covariates) if spec.cluster else []
+    person, clusters = np.arange(plan.persons), _clusters(spec, plan)
+    of_clusters, named = dict[str, Ints](), set[str]()
+    for name, cluster in reversed(clusters.items()):
+        for column in (column for column in spec.clusters[name].id if column not in named):
+            _add(table, column, _numbered(name[0].upper(), int(cluster.max()) + 1)[cluster])
+        named |= {*spec.clusters[name].id}
+        of_clusters |= dict.fromkeys(spec.clusters[name].covariates, cluster)
     wanted = [*spec.covariates, *(re.sub(r"^mean\((.+)\)$", r"\1", name) for name in of_clusters)]
     if absent := [name for name in wanted if name not in plan.columns]:
         raise InputError(
@@ -111,8 +110,24 @@ def _persons(spec: Spec, plan: Simulation, rng: np.random.Generator) -> pd.DataF
             f"`{absent[0]}: [0, 1]` or `{absent[0]}: {{normal: {{sd: 1}}}}`."
         )
     for name, source in plan.columns.items():
-        _add(table, name, _column(source, cluster if name in of_clusters else person, rng))
+        _add(table, name, _column(source, of_clusters.get(name, person), rng))
     return table
+
+
+def _clusters(spec: Spec, plan: Simulation) -> dict[str, Ints]:
+    """Each person's, from the lowest level up."""
+    counts = plan.clusters or {}
+    if isinstance(counts, int) and len(spec.clusters) == 1:
+        counts = dict.fromkeys(spec.clusters, counts)
+    if isinstance(counts, int) or counts.keys() != spec.clusters.keys():
+        example = ", ".join(f"{name}: {10 * 3**k}" for k, name in enumerate(spec.clusters))
+        advice = f"write `{{{example}}}`, say" if len(spec.clusters) > 1 else "have both or neither"
+        raise InputError(f"simulate.clusters gives the number of `clusters`: {advice}.")
+    found, unit, units = {}, np.arange(plan.persons), plan.persons
+    for name in sorted(counts, key=counts.__getitem__, reverse=True):
+        found[name] = unit = unit * counts[name] // units
+        units = counts[name]
+    return found
 
 
 def _column(source: list[str] | ItemPrior, unit: Ints, rng: np.random.Generator) -> list[str]:

@@ -19,7 +19,7 @@ from mhirt_cli.model.load import checked
 from mhirt_cli.model.locating import invalid_probabilities
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.model.recording import Recording
-from mhirt_cli.model.scores import Score, cluster_scores, person_scores
+from mhirt_cli.model.scores import Score, cluster_scores, for_clusters, person_scores
 from mhirt_cli.simulate.design import item_finder, skeleton
 from mhirt_cli.simulate.spelling import Speller
 from mhirt_cli.simulate.values import Truth, draw_truth
@@ -41,8 +41,8 @@ class Simulated:
 def simulate(spec: Spec, seed: int | None = None) -> Simulated:
     if not (plan := spec.simulate):
         raise InputError("The spec needs a `simulate` section, such as `simulate: {persons: 500}`.")
-    (file, *more), level = spec.data.file, spec.cluster
-    if more or on_disk(file)[0].suffix.lower() in BINARY_ENDINGS or (level and level.file):
+    (file, *more), own_files = spec.data.file, any(level.file for level in spec.clusters.values())
+    if more or on_disk(file)[0].suffix.lower() in BINARY_ENDINGS or own_files:
         raise InputError(
             "simulate writes one CSV file. Name one under `data.file`, and none under `clusters`."
         )
@@ -53,7 +53,7 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
     table = skeleton(spec, plan, finder, speller, design_rng)
     # Otherwise a blank of the design would count as a response, and be drawn.
     spec = spec.model_copy(update={"data": spec.data.with_blanks_missing()})
-    model = checked(build_model(make_form(spec, make_dataset(spec, table, item_table))))
+    model = checked(build_model(make_form(spec, make_dataset(spec, table, item_table, {}))))
     _require_known_categories(model)
 
     recording, evaluator = Recording.of(model), model.evaluator
@@ -127,14 +127,14 @@ def _write_column(model: Model, name: str, values: Values, data: pd.DataFrame) -
 def _true_tables(model: Model, truth: Truth, recording: Recording) -> dict[str, pd.DataFrame]:
     values = truth.values
 
-    def of(ids: pd.DataFrame, scores: list[Score]) -> pd.DataFrame:
-        return ids.join(pd.DataFrame({s.name: values[s.variable][s.index] for s in scores}))
+    def columns(scores: list[Score]) -> pd.DataFrame:
+        return pd.DataFrame({s.name: values[s.variable][s.index] / s.unit for s in scores})
 
     found = reported_parameters(model, {n: values[n][None, None] for n in recording.traced})
     rows = [(parameter.name, parameter.draws.item()) for parameter in found]
     rows = [row for row in rows if row[0] not in truth.bypassed]
     tables = {"parameters": pd.DataFrame(rows, columns=["name", "value"])}
-    tables["scores"] = of(model.dataset.layout.id_columns, person_scores(model))
-    if model.dataset.clusters and (effects := cluster_scores(model)):
-        tables["cluster_effects"] = of(model.dataset.clusters.ids, effects)
+    tables["scores"] = model.dataset.layout.id_columns.join(columns(person_scores(model)))
+    if not (effects := for_clusters(model, lambda own: columns(cluster_scores(model, own)))).empty:
+        tables["cluster_effects"] = effects
     return tables

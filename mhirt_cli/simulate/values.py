@@ -14,6 +14,7 @@ from mhirt_cli.errors import InputError, listing, suggestion
 from mhirt_cli.model.anchoring.names import SD
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.parameters import Slot, slots
+from mhirt_cli.model.structure.terms import family
 from mhirt_cli.simulate.design import sample
 from mhirt_cli.spec.simulation import Exchangeable, Value
 
@@ -42,7 +43,10 @@ def draw_truth(
         blank = np.full(program.shapes[slot.variable], np.nan)
         fixed.setdefault(slot.variable, blank)[slot.cell] = number * slot.unit
 
-    anchored = {"loading", *(q.variable for q in model.quantities if q.signed)}
+    anchored = {
+        *model.present("loading", "lambda"),
+        *(q.variable for q in model.quantities if q.signed),
+    }
     bypassed = _bypassed(model, free, numbers)
     idle = {slot.variable for slot in free if slot.name in bypassed}
 
@@ -143,7 +147,7 @@ def _expanded(key: str, value: Value, found: list[Slot], rng: np.random.Generato
             )
         return value * (len(found) // len(value))
     if isinstance(value, Exchangeable):
-        if key != "cov":
+        if any(slot.family != "cov" for slot in found):
             raise InputError(f"simulate.values.{key}: only `cov` takes a variance and correlation.")
         return [
             value.variance * (1 if s.cell[0] == s.cell[1] else value.correlation) for s in found
@@ -152,26 +156,34 @@ def _expanded(key: str, value: Value, found: list[Slot], rng: np.random.Generato
 
 
 def _matrices(model: Model, fixed: Values) -> Values:
-    """Covariances and correlations, which the model draws by way of other variables."""
-    given = {}
-    for name, label in _MATRICES.items():
-        if name in fixed and model.has(name):
-            matrix = np.fmax(fixed[name], fixed[name].T)
-            if name == "cor":
-                np.fill_diagonal(matrix, 1)
-            if np.isnan(matrix).any() or np.linalg.eigvalsh(matrix)[0] <= 0:
-                raise InputError(
-                    f"simulate.values: `{label}` must be a whole, positive definite matrix, but "
-                    f"is {np.round(matrix, 3).tolist()}."
-                )
-            given[name] = matrix
-    if "Sigma" in given:
-        given["Omega"] = np.linalg.inv(given["Sigma"])
-        if "u" in model.edits.places or "Omega" not in model.program.unknowns:
+    """Covariances, correlations and loadings that the model draws by way of other variables."""
+    given, diagonal = (
+        {},
+        {f"Sigma{x.suffix}" for x in model.structure.levels if x.covariance == "diagonal"},
+    )
+    for name in (name for name in model.present(*_MATRICES) if name in fixed):
+        matrix = np.fmax(fixed[name], fixed[name].T)
+        if name == "cor":
+            np.fill_diagonal(matrix, 1)
+        given[name] = matrix = np.diag(matrix.diagonal()) if name in diagonal else matrix
+        if np.isnan(matrix).any() or np.linalg.eigvalsh(matrix)[0] <= 0:
+            raise InputError(
+                f"simulate.values: `{_MATRICES[family(name)]}` must be a whole, positive definite "
+                f"matrix, but is {np.round(matrix, 3).tolist()}."
+            )
+    if "cor" in given and model.has("root"):
+        given["root"] = np.linalg.cholesky(given["cor"])
+    for s in (level.suffix for level in model.structure.levels if f"Sigma{level.suffix}" in given):
+        given[f"Omega{s}"] = np.linalg.inv(given[f"Sigma{s}"])
+        if f"u{s}" in model.edits.places or f"Omega{s}" not in model.program.unknowns:
             raise InputError(
                 "simulate.values: `cov` cannot be set, because your model builds the cluster "
                 "effects otherwise. Give values to its own parameters."
             )
+    if model.has("alone") and "loading" in fixed:
+        given["loading"] = fixed["loading"]
+        if np.isnan(fixed["loading"]).any():
+            raise InputError("simulate.values: give every `loading` and `path` a value, or none.")
     return given
 
 

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter
 from mhirt_cli.spec.fields import Codes, OneCode, Section, Text, Texts
 
 IfMissing = Literal["stop", "drop", "indicator"]
+OnTraits = Annotated[Texts, Field(min_length=1)] | None
 
 
 class ColumnOptions(Section):
@@ -21,6 +22,8 @@ class ColumnOptions(Section):
 class Covariate(ColumnOptions):
     if_missing: IfMissing | None = None
     """Replaces data.if_missing."""
+    traits: OnTraits = None
+    """Those that it acts on: by default, all that have items."""
 
 
 class PersonCovariate(Covariate):
@@ -28,7 +31,7 @@ class PersonCovariate(Covariate):
     """`cluster` subtracts each cluster's own mean."""
 
 
-def _with_options(options: Any) -> BeforeValidator:
+def with_options(options: Any) -> BeforeValidator:
     """Lets names stand for themselves with no options."""
 
     def as_mapping(given: Any) -> Any:
@@ -42,6 +45,6 @@ def _with_options(options: Any) -> BeforeValidator:
     return BeforeValidator(as_mapping, Texts | dict[str, options | None])
 
 
-Columns = Annotated[dict[Text, ColumnOptions], Field(min_length=1), _with_options(ColumnOptions)]
-Covariates = Annotated[dict[Text, Covariate], _with_options(Covariate)]
-PersonCovariates = Annotated[dict[Text, PersonCovariate], _with_options(PersonCovariate)]
+Columns = Annotated[dict[Text, ColumnOptions], Field(min_length=1), with_options(ColumnOptions)]
+Covariates = Annotated[dict[Text, Covariate], with_options(Covariate)]
+PersonCovariates = Annotated[dict[Text, PersonCovariate], with_options(PersonCovariate)]

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -28,7 +28,6 @@ class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, extra="forbid", use_attribute_docstrings=True
     )
-    unsupported: ClassVar[tuple[str, ...]] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -38,8 +37,6 @@ class Section(BaseModel):
         if not isinstance(given, dict):
             raise ValueError(f"expected a mapping with keys from: {', '.join(cls.model_fields)}.")
         for key in given:
-            if key in cls.unsupported:
-                raise ValueError(f"'{key}' is not supported by this version of mhirt. Remove it.")
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key '{key}'. {suggestion(key, cls.model_fields)}")
         return given

@@ -4,19 +4,21 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
-from mhirt_cli.errors import listing, suggestion
-from mhirt_cli.spec.covariates import Covariates, PersonCovariates
+from mhirt_cli.spec.clusters import Cluster
+from mhirt_cli.spec.covariates import PersonCovariates
 from mhirt_cli.spec.data import Data, ItemRule
-from mhirt_cli.spec.fields import File, Files, Section, Selection, Text, Texts
+from mhirt_cli.spec.dif import Dif
+from mhirt_cli.spec.fields import File, Section, Text
 from mhirt_cli.spec.fixed import Fixed
 from mhirt_cli.spec.priors import Priors
 from mhirt_cli.spec.scores import Scores
 from mhirt_cli.spec.simulation import Simulation
+from mhirt_cli.spec.traits import Trait, require_sound_paths
 from mhirt_cli.spec.variants import VariantName
 
-MAX_TRAITS, MAX_VARIANTS = 50, 50
+MAX_TRAITS, MAX_LEVELS, MAX_VARIANTS = 50, 8, 50
 LENGTH_KEYS = ("iterations", "max_iterations", "rhat", "ess", "parallel")
 """The settings that may change when a run is resumed."""
 
@@ -29,43 +31,11 @@ def _model_rules(given: Any) -> Any:
     return [{"model": given}] if isinstance(given, str) else given
 
 
-class Trait(Section):
-    items: Selection | None = None
-    """Names, patterns and first..last ranges; or values to match in the item table."""
-    governs: Texts = Field(default_factory=list)
-    """The traits under this second-order one."""
-    anchor: Text | None = None
-    """The governed trait whose loading is held positive, or the item that marks the high end."""
-
-    @model_validator(mode="after")
-    def _measured_or_governing(self) -> Self:
-        if (self.items is None) == (not self.governs):
-            raise ValueError("give either `items` or `governs`.")
-        if len(set(self.governs)) < len(self.governs):
-            raise ValueError("`governs` lists a trait twice.")
-        if len(self.governs) == 1:
-            raise ValueError(
-                "a trait that governs only one other cannot be told apart from it. "
-                "List two or more traits under `governs`, or remove this one."
-            )
-        if self.governs and self.anchor and self.anchor not in self.governs:
-            raise ValueError(f"the anchor '{self.anchor}' must be listed under `governs`.")
-        return self
-
-
-class Cluster(Section):
-    unsupported = ("random_slopes",)
-
-    id: Annotated[Texts, Field(min_length=1)]
-    """The column, or columns, that name each person's cluster."""
-    file: Files | None = None
-    """One row per cluster, joined on the id."""
-    spans_files: bool = False
-    """Whether one id in two stacked data files is one cluster."""
-    covariates: Covariates = Field(default_factory=dict)
-    """Columns with one value per cluster, or mean(COLUMN)."""
-    covariance: Literal["full", "none"] = "full"
-    """`none` fits no cluster effects."""
+class Identification(Section):
+    origin: Literal["persons", "items"] = "persons"
+    """Whose mean is 0 in the results: the persons', or the difficulties'."""
+    unit: Literal["residual_sd", "first_slope"] = "residual_sd"
+    """What is 1 in the results: each trait's residual SD, or its first item's slope."""
 
 
 class Sampling(Section):
@@ -104,11 +74,20 @@ class Spec(Section):
         list[ModelRule], Field(min_length=1), BeforeValidator(_model_rules, str | list[ModelRule])
     ]
     """Such as 2pl or gpcm, the path of a template, or rules with `items` and `model`."""
-    traits: Annotated[dict[Text, Trait], Field(min_length=1, max_length=MAX_TRAITS)]
+    traits: Annotated[
+        dict[Text, Trait],
+        Field(min_length=1, max_length=MAX_TRAITS),
+        AfterValidator(require_sound_paths),
+    ]
     covariates: PersonCovariates = Field(default_factory=dict)
     """Columns that predict each person's traits."""
-    clusters: dict[Text, Cluster] = Field(default_factory=dict)
-    """One entry, under a name such as `school`."""
+    clusters: Annotated[dict[Text, Cluster], Field(max_length=MAX_LEVELS)] = Field(
+        default_factory=dict
+    )
+    """An entry for each level, under a name such as `class` or `school`."""
+    dif: Dif | None = None
+    """Differential item functioning."""
+    identification: Identification = Identification()
     priors: Annotated[Priors, BeforeValidator(lambda given: given, Priors | Literal["paper"])] = (
         Priors()
     )
@@ -130,46 +109,17 @@ class Spec(Section):
     _folder: Path = Path()
     _given: dict[str, Any] = PrivateAttr(default_factory=dict)
 
-    @field_validator("traits")
-    @classmethod
-    def _supported_structure(cls, traits: dict[str, Trait]) -> dict[str, Trait]:
-        parents = [name for name, trait in traits.items() if trait.governs]
-        if len(parents) > 1:
-            raise ValueError(
-                f"{listing(parents)} all have `governs`, but this version of mhirt fits one "
-                "second-order trait. Keep one."
-            )
-        measured = [name for name in traits if name not in parents]
-        for parent in parents:
-            governs = traits[parent].governs
-            for child in governs:
-                if child not in measured:
-                    raise ValueError(
-                        f"{parent} governs '{child}', which is not a trait with items. "
-                        + suggestion(child, measured)
-                    )
-            if left_out := [name for name in measured if name not in governs]:
-                raise ValueError(
-                    f"{parent} must govern every other trait. Add {listing(left_out)} to its "
-                    f"`governs`, or remove {parent} to fit correlated traits."
-                )
-        return traits
-
-    @field_validator("clusters")
-    @classmethod
-    def _one_level(cls, clusters: dict[str, Cluster]) -> dict[str, Cluster]:
-        if len(clusters) > 1:
-            raise ValueError(
-                "this version of mhirt fits one level of clusters. "
-                f"Keep one of {listing(clusters)}."
-            )
-        return clusters
-
     @model_validator(mode="after")
     def _clusters_to_centre_in(self) -> Self:
         centred = [name for name, options in self.covariates.items() if options.centre == "cluster"]
         if centred and not self.clusters:
             raise ValueError(f"covariates.{centred[0]}: `centre: cluster` needs `clusters`.")
+        return self
+
+    @model_validator(mode="after")
+    def _one_scale(self) -> Self:
+        if self.fixed and self.identification != Identification():
+            raise ValueError("identification: the items under `fixed` set the scale. Remove one.")
         return self
 
     @property
@@ -193,13 +143,13 @@ class Spec(Section):
         return self._folder
 
     @property
-    def parent(self) -> str | None:
-        """The second-order trait, if there is one."""
-        return next((name for name, trait in self.traits.items() if trait.governs), None)
+    def rescaled(self) -> bool:
+        """Whether the results are on another scale than the standardised traits'."""
+        return bool(self.fixed) or self.identification != Identification()
 
     @property
-    def cluster(self) -> Cluster | None:
-        return next(iter(self.clusters.values()), None)
+    def first_order(self) -> list[str]:
+        return [name for name, trait in self.traits.items() if trait.items]
 
 
 def json_schema() -> str:

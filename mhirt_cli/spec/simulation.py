@@ -31,6 +31,15 @@ def _column(given: Any) -> list[str] | ItemPrior:
     return TypeAdapter[list[str]](Annotated[Texts, Field(min_length=2)]).validate_python(given)
 
 
+type Counts = int | dict[str, int]
+
+
+def _counts(given: Any) -> Counts:
+    count: Any = Annotated[int, Field(ge=2)]
+    kind = dict[str, count] if isinstance(given, dict) else count
+    return TypeAdapter[Any](kind).validate_python(given)
+
+
 class Raters(Section):
     column: Text = "rater"
     count: int = Field(ge=2)
@@ -45,7 +54,8 @@ class Raters(Section):
 
 class Simulation(Section):
     persons: int = Field(ge=2, le=10_000_000)
-    clusters: int | None = Field(None, ge=2)
+    clusters: Annotated[Counts | None, PlainValidator(_counts, Counts)] = None
+    """Their number; with several levels, the number at each."""
     seed: int = Field(1, ge=0)
     items: Texts = Field(default_factory=list)
     booklets: list[Selection] = Field(default_factory=list)

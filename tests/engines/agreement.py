@@ -26,7 +26,7 @@ _SCHOOL = {"id": "school", "covariates": ["private"]}
 _LEVELS = {"covariates": ["ses"], "clusters": {"school": _SCHOOL}}
 _ITEMS = {
     "items.csv": "item,feature,testlet,rater,position\n"
-    + "".join(f"{t}0{i},{i * i},{t},{i % 2},{i}\n" for t in "ABC" for i in (1, 2, 3))
+    + "".join(f"{t}0{i},{i * i},{t},{i % 2},{i}\n" for t in "ABCDE" for i in (1, 2, 3))
 }
 STRUCTURES = {
     "one": {"traits": {"a": _TRAITS["a"]}},
@@ -45,26 +45,30 @@ def tiny_model(model_of, item_model, structure, **spec):
     simulated = item_model if item_model in BINARY + ORDERED else "2pl"
     if item_model in ("facets", "hcm", "nominal"):
         simulated = "gpcm"
-    loadings = dict.fromkeys("abc", 0.8)
+    structure = STRUCTURES[structure] if isinstance(structure, str) else structure
+    loadings = dict.fromkeys(sorted({*"abc", *structure["traits"]} & {*"abcde"}), 0.8)
     design = {"items": 3, "clusters": 6, "size": 4, "variance": 0.5, "categories": 3, "spread": 1}
     table = simulate(simulated, 1, loadings, slope=1.5, **design).table
+    table["class"] = np.arange(len(table)) // 2
     priors = {"effect": {"normal": {"mean": 0.5, "sd": 0.5}}, "cov": {"half_t": {"df": 8}}}
     if item_model != "nominal":
         priors["slope"] = {"lognormal": {"mean": 0.2, "sd": 0.5}}
     spec |= {"data": {"item_table": "items.csv"}, "files": _ITEMS | spec.get("files", {})}
-    return model_of(
-        table, item_model=item_model, **{"priors": priors} | STRUCTURES[structure] | spec
-    )
+    return model_of(table, item_model=item_model, **{"priors": priors} | structure | spec)
 
 
 def largest_disagreement(model, form, iterations, spoil=lambda text: text):
     """A tuned form against model.bug, both in JAGS."""
+    tuned = tuned_draws(model, form, iterations, spoil)
+    return largest_z(model, plain_draws(model, iterations), tuned)
+
+
+def tuned_draws(model, form, iterations, spoil=lambda text: text):
     guess = make_guess(model)
     start = make_start(model, guess, np.random.default_rng(1))
     tuning = Tuning(model, guess, form)
     tuning.source = replace(tuning.source, text=spoil(tuning.source.text))
-    tuned = _jags_draws(model, tuning.job(start, 2), iterations)
-    return largest_z(model, plain_draws(model, iterations), tuned)
+    return _jags_draws(model, tuning.job(start, 2), iterations)
 
 
 def plain_draws(model, iterations):

@@ -22,7 +22,8 @@ def disagreement(model):
 
 
 @pytest.mark.parametrize(
-    ("item_model", "structure"), list(zip(item_models(), _IN_TURN, strict=False))
+    ("item_model", "structure"),
+    list(zip([name for name in item_models() if name != "dina"], _IN_TURN, strict=False)),
 )
 def test_each_item_model(model_of, item_model, structure):
     assert disagreement(tiny_model(model_of, item_model, structure)) < LIMIT

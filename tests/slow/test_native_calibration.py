@@ -1,13 +1,10 @@
-"""Simulation-based calibration (Talts et al., 2018), and the structure in its general form."""
+"""Simulation-based calibration (Talts et al., 2018), and a large structure."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from mhirt_cli.engines.jags.console import JagsConsole
-from mhirt_cli.engines.jags.job import JagsJob
-from mhirt_cli.engines.native import layout, state
-from mhirt_cli.engines.native.levels import Level
+from mhirt_cli.engines.native import state
 from mhirt_cli.model.load import load_model
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.simulate.draw import simulate
@@ -15,10 +12,7 @@ from mhirt_cli.spec.loader import load_spec
 from tests import simulation
 from tests.engines.agreement import (
     LIMIT,
-    largest_z_of_rows,
-    native_steps,
     native_worker,
-    tiny_model,
 )
 
 pytestmark = pytest.mark.slow
@@ -67,61 +61,6 @@ def test_true_values_rank_uniformly_unless_a_jacobian_is_left_out(write_spec, tm
         return np.abs(z).max() * REPLICATIONS**0.5
 
     assert largest_z(ranks[0]) < LIMIT < largest_z(ranks[1])
-
-
-TWO_LEVELS = """model {
-  for (i in 1:I) { slope[i] ~ dlnorm(0.2, 4); difficulty[i] ~ dnorm(0, 0.25) }
-  for (r in 1:R) {
-    y[r] ~ dbern(ilogit(slope[item[r]] * (theta[person[r], 1] - difficulty[item[r]])))
-  }
-  for (k in 1:2) { effect[k] ~ dnorm(0.5, 4) }
-  for (n in 1:N) {
-    theta[n, 1] ~ dnorm(inprod(X[n, ], effect) + u[cluster[n], 1] + u[cluster[n], 2] * X[n, 1]
-                        + top[region[n]], 1)
-  }
-  for (g in 1:6) { u[g, 1:2] ~ dmnorm(c(0, 0), Omega) }
-  for (k in 1:2) {
-    mixing[k] ~ dgamma(0.5, 1)
-    for (j in 1:2) { scatter[k, j] <- equals(k, j) * 16 * mixing[k] }
-  }
-  Omega[1:2, 1:2] ~ dwish(scatter, 9)
-  for (h in 1:3) { top[h] ~ dnorm(0, tau) }
-  top_mixing ~ dgamma(0.5, 1)
-  tau ~ dgamma(4, 8 * top_mixing)
-}"""
-
-
-def test_two_levels_and_a_random_slope_against_jags(model_of, monkeypatch):
-    """No spec can ask for these, so the levels are handed to the sampler directly."""
-    model = tiny_model(model_of, "2pl", "one_multilevel")
-    (usual,), covariates = layout.levels_of(model), model.dataset.covariates_per_person()
-    regressors, region = np.column_stack([usual.regressors, covariates[:, 0]]), usual.cluster // 2
-    levels = [
-        Level(usual.cluster, regressors, usual.covariates),
-        Level(region, usual.regressors, {}),
-    ]
-    monkeypatch.setattr(layout, "levels_of", lambda _: levels)
-    ours = []
-    for chain, traces in native_steps(native_worker(model, 300), 15000):
-        own = chain.state.levels
-        parts = [
-            traces["slope"],
-            traces["difficulty"],
-            chain.state.effects.values,
-            own.effects[0].T,
-        ]
-        parts += [own.precision[0], own.effects[1, 0, :3], own.precision[1, 0, 0]]
-        ours.append(np.concatenate([np.ravel(part) for part in parts]))
-
-    data = {name: model.evaluator.data[name] for name in "I R N y item person cluster".split()}
-    console = JagsConsole(
-        JagsJob(TWO_LEVELS, data | {"X": covariates, "region": region + 1.0}, {}, 1)
-    )
-    console.update(1000)
-    names = ["slope", "difficulty", "effect", "u", "Omega", "top", "tau"]
-    traces = console.trace(names, 150_000)
-    theirs = np.vstack([traces[name].reshape(-1, 150_000)[:, ::10] for name in names])
-    assert largest_z_of_rows(np.array(ours).T, theirs) < LIMIT
 
 
 def test_eight_traits_of_nine_category_items_converge_on_the_truth(fit_of):

@@ -42,12 +42,12 @@ from mhirt_cli.model.starts import as_inits
 
 
 class ItemTuning:
-    def __init__(self, model: Model, guess: Guess, statements: Statements, rescale: bool) -> None:
-        """`statements` are those about items. Unless `rescale`, the unit stays at 1."""
+    def __init__(self, model: Model, guess: Guess, statements: Statements) -> None:
+        """`statements` are those about items."""
         self._model, self._statements = model, statements
         self._values = guess.values | {"theta1": guess.theta}
         self._defined, self._draws = set(definitions(statements)), priors_of(statements)
-        self._move = find_move(model, guess, self._draws, rescale)
+        self._move = find_move(model, guess, self._draws)
         self._moved = self._move.quantities if self._move else {}
         # Beside fixed items the free ones keep their scale, but still mix better as intercepts.
         tuned = movable(model.quantities, self._draws) if model.anchors else self._moved

@@ -9,27 +9,28 @@ from functools import cached_property
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Values
+from mhirt_cli.arrays import Floats, Values, group_sums
 from mhirt_cli.bugs.graph import parents, upstream
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.printer import show_statements
+from mhirt_cli.bugs.program import Program
 from mhirt_cli.bugs.source import Source
 from mhirt_cli.bugs.syntax import Draw, Statements, names_used, only, relations
 from mhirt_cli.engines.jags.item_tuning import ItemTuning
 from mhirt_cli.engines.jags.job import JagsJob
 from mhirt_cli.model.build import Model, used_by
-from mhirt_cli.model.edits import PRIOR_VARIABLES, PRIORS
+from mhirt_cli.model.edits import PRIORS
 from mhirt_cli.model.guess import Guess
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import as_inits
+from mhirt_cli.model.structure.terms import family
 from mhirt_cli.model.valleys import find_valleys
 
 _WEAK_SIGNAL = 0.3
 """Below this ratio of true to error variance, the non-centred form mixes faster."""
 _PINNED_PERSONS = 100
-_REWRITTEN = {"theta2", "u", "expected", "intercept", "precision", "overall", "within"}
-"""The variables of persons and clusters that the tuned forms define otherwise, or not at all."""
-_RESCALED = PRIOR_VARIABLES["effect"] | PRIOR_VARIABLES["cov"]
+_TAKEN_OVER = (*PRIORS, "cor", "implied", "residual")
+"""The structure's parameters, which the tuned forms keep as the model states them."""
 
 
 def choose_form(model: Model, guess: Guess) -> str:
@@ -39,7 +40,7 @@ def choose_form(model: Model, guess: Guess) -> str:
     if model.orientation.signed.any() and np.isfinite(find_valleys(model, guess.values)).any():
         return "centred"
     root = np.sqrt(guess.information.mean(axis=0))
-    signal = np.linalg.eigvalsh(guess.within * np.outer(root, root))[0]
+    signal = np.linalg.eigvalsh(model.sketch.within * np.outer(root, root))[0]
     return "noncentred" if model.structure.trait_count > 1 and signal < _WEAK_SIGNAL else "centred"
 
 
@@ -55,10 +56,7 @@ def plain_job(model: Model, start: Values, seed: int) -> JagsJob:
 class Tuning:
     def __init__(self, model: Model, guess: Guess, form: str) -> None:
         self._model, self._guess, self._form = model, guess, form
-        own = _needed(model, _own_draws(model))
-        rescale = not (own | model.edits.places.keys()) & _RESCALED & model.structure.variables
-        statements = only(model.evaluator.statements, own | _needed(model, _priors(model)))
-        self._items = ItemTuning(model, guess, statements, rescale)
+        self._items = ItemTuning(model, guess, only(model.evaluator.statements, _kept(model)))
         self.shifts = form == "centred" and self._items.shifts
         self.rescales = form == "centred" and self._items.rescales
         valleys = find_valleys(model, guess.values)
@@ -67,12 +65,13 @@ class Tuning:
     @cached_property
     def source(self) -> Source:
         statements = self._items.statements()
-        replaced = _RESCALED & self._model.structure.variables if self.rescales else set()
-        wanted = {*_drawn(statements), *self._model.program.unknowns, *_priors(self._model)}
-        needed = upstream(parents(statements), wanted) - replaced
-        return self._model.structure.render(
+        model, structure = self._model, self._model.structure
+        wanted = {*_drawn(statements), *model.program.unknowns, *model.present(*_TAKEN_OVER)}
+        needed = upstream(parents(statements), wanted)
+        return structure.render(
             f"jags/{self._form}",
             items=show_statements(only(statements, needed)),
+            integrated=structure.paths.usual and not structure.not_normal,
             shifts=self.shifts,
             rescales=self.rescales,
             jumps=int(self._torn.sum()),
@@ -80,10 +79,10 @@ class Tuning:
 
     def job(self, start: Values, seed: int) -> JagsJob:
         inits = as_inits(self._model, start) | self._items.inits(start)
-        data = self._model.evaluator.data | self._items.data()
+        data = self._model.structure.data() | self._model.evaluator.data | self._items.data()
         if self._form == "centred":
-            inits |= self._centred_inits(start)
-            data |= self._pins(start["theta1"])
+            data |= self._pins(start["theta1"]) | self._shares()
+            inits |= self._centred_inits(start, data)
             numbers = self._torn.cumsum().reshape(self._torn.shape)
             data |= {"valley.s": self._valleys, "jump.s": 1.0 + self._torn * numbers}
         else:
@@ -99,15 +98,33 @@ class Tuning:
             pseudo_deviances=["pin_deviance.s"] * self.shifts,
         )
 
-    def _centred_inits(self, start: Values) -> Values:
-        model = self._model
-        inits = {f"{name}.s": start[name] for name in _RESCALED & start.keys()}
-        inits["theta1.w"], inits["unflipped.s"] = start["theta1"], start["theta1"] - self._valleys
+    def _centred_inits(self, start: Values, data: Values) -> Values:
+        model, statements = self._model, parse(self.source)
+        inits = {"theta1.w": start["theta1"], "unflipped.s": start["theta1"] - self._valleys}
         inits["flip.s"] = np.zeros(self._torn.sum())
-        if model.has("u"):
-            inits["intercept.s"] = model.program.evaluate(start, ["intercept"])["intercept"]
-        inits["origin.s"] = inits["log_unit.s"] = np.zeros(model.structure.trait_count)
-        return inits
+        inits["origin.s"] = inits["log_unit.s"] = zeros = np.zeros(model.structure.trait_count)
+        sheared = [x.suffix for x in model.structure.levels if x.covariance != "factor"]
+        known = start | {"origin.s": zeros, "unit.s": zeros + 1}
+        offsets = [f"offset{s}.s" for s in sheared]
+        formulas = only(statements, upstream(parents(statements), offsets, known))
+        values = Program(formulas, data | known).evaluate({}, offsets)
+        return inits | {f"u{s}.s": start[f"u{s}"] + values[f"offset{s}.s"] for s in sheared}
+
+    def _shares(self) -> Values:
+        """Each effect's reliability given the traits (Papaspiliopoulos and others, 2003)."""
+        structure, sketch, data = self._model.structure, self._model.sketch, dict[str, Floats]()
+        reach = structure.paths.reach_at({"loading": sketch.loading})[:, : structure.trait_count]
+        precision = (reach @ np.linalg.inv(sketch.within) @ reach.T).diagonal()
+        for level, covariance in zip(structure.levels, sketch.covariances, strict=True):
+            own, s = structure.clusters_of(level), level.suffix
+            squares = level.regressors(structure.dataset.covariates_per_person()) ** 2
+            signal = group_sums(squares, own.of_person, len(own))[:, level.term_of_row]
+            signal *= covariance.diagonal() * precision[level.traits]
+            data |= {
+                f"share{s}.s": signal / (1 + signal),
+                f"member{s}.s": own.first_person.astype(float) + 1,
+            }
+        return data
 
     def _pins(self, theta: Floats) -> Values:
         pinned = np.unique(np.linspace(0, len(theta) - 1, _PINNED_PERSONS).astype(int))
@@ -115,13 +132,16 @@ class Tuning:
         return {"pinned.s": pinned + 1.0, "pin_target.s": np.array(target[: 1 + self.rescales]).T}
 
     def _standardised_residuals(self, start: Values) -> Floats:
-        residual = start["theta1"] - self._model.expected_traits(start)
-        if self._model.structure.parent:
-            spread = np.sqrt(1 - start["loading"] ** 2)
-            own = residual - np.outer(start["theta2"], start["loading"])
-            return own / spread - spread * self._guess.gradient
-        root = self._model.program.evaluate(start, ["root"])["root"]
-        return np.linalg.solve(root, residual.T).T
+        program, theta = self._model.program, start["theta1"]
+        if not self._model.structure.paths.paths and self._model.has("cor"):
+            root = program.evaluate(start, ["root"])["root"]
+            return np.linalg.solve(root, (theta - self._model.expected_traits(start)).T).T
+        residuals = np.empty(theta.size)
+        for cells, law in program.laws("theta1", start):
+            mean, spread = law.arguments[0], law.arguments[1] ** -0.5
+            pull = self._guess.gradient.take(cells)
+            residuals[cells] = (theta.take(cells) - mean) / spread - spread * pull
+        return residuals.reshape(theta.shape)
 
 
 def _tunable(model: Model, guess: Guess) -> bool:
@@ -129,24 +149,18 @@ def _tunable(model: Model, guess: Guess) -> bool:
     program, usual = model.program, model.structure.variables
     if model.edits.of_traits or not guess.complete or program.blocked():
         return False
-    kept = _needed(model, _own_draws(model) | _priors(model))
+    of_persons = {n for n in usual if {"N", "G"} & {*map(family, program.parents.get(n, ()))}}
     names = names_used(model.evaluator.statements)
     taken = (re.fullmatch(r"(.+)\.(w|intercept|pivot|per\..+)|.+\.s", name) for name in names)
     clashes = any(found and found[1] in (None, *names) for found in taken)
-    return not (kept & _REWRITTEN & usual or clashes)
+    return not (_kept(model) & (of_persons | {"precision"} & usual) or clashes)
 
 
-def _own_draws(model: Model) -> set[str]:
-    return {*model.program.unknowns, *model.program.observed} - model.structure.variables
-
-
-def _priors(model: Model) -> set[str]:
-    """The structure's parameters, which the tuned forms take over as the model states them."""
-    return {name for name in (*PRIORS, "cor") if model.has(name)}
-
-
-def _needed(model: Model, names: set[str]) -> set[str]:
-    return upstream(model.program.parents, names, ["theta1"])
+def _kept(model: Model) -> set[str]:
+    """All but the structure's variables of persons and clusters, unless the items read those."""
+    program = model.program
+    own = {*program.unknowns, *program.observed} - model.structure.variables
+    return upstream(program.parents, {*own, *model.present(*_TAKEN_OVER)}, ["theta1"])
 
 
 def _drawn(statements: Statements) -> set[str]:

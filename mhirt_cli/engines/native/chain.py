@@ -22,7 +22,7 @@ _SWEEPS_BETWEEN_TUNINGS = (5, 10)
 """In the first third of the warm-up, and after it."""
 _MOST_RESPONSES_AT_A_TIME, _MOST_SWEEPS_AT_A_TIME = 20_000_000, 500
 """Few enough that progress shows, and that checkpoints come on time."""
-_SCRATCH = ("work", "backup", "matrices")
+_SCRATCH = ("work", "backup", "matrices", "sums", "evidence")
 _MAKER = f"{version('mhirt')} {KEY}"
 """Only the code that saved a chain's arrays knows what they mean."""
 

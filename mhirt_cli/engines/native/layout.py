@@ -12,7 +12,7 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.bugs.syntax import Assignment, Draw, definitions
-from mhirt_cli.engines.native.levels import levels_of
+from mhirt_cli.engines.native.levels import free_effects, rows_of
 from mhirt_cli.model.axes import Axis
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.recording import Recording
@@ -28,31 +28,40 @@ class Layout:
         """By variable, in its own shape."""
         self.arrays: dict[str, Ints] = {}
         """The sampler's own arrays, by their names in its state."""
-        usual, (count, traits) = model.structure.variables, model.responses.shape
-        self.levels = levels_of(model)
-        uppers, levels = int(model.has("theta2")), len(self.levels)
-        clusters = max((level.clusters for level in self.levels), default=0)
-        size = traits * max((level.regressors.shape[1] for level in self.levels), default=1)
-        covariates = len(model.dataset.covariate_names)
+        structure, (count, traits) = model.structure, model.responses.shape
+        self.levels, uppers = rows_of(structure), len(structure.uppers)
+        clusters = max((own.clusters for own in self.levels), default=0)
+        size, levels = max((len(own.regressor) for own in self.levels), default=1), len(self.levels)
+        factors = [own for own in self.levels if own.level.covariance == "factor"]
 
-        self._allot(name for name in self.recording.traced if name not in usual)
+        self._allot(name for name in self.recording.traced if name not in structure.variables)
         self.structure_start = self.size
-        self._allot(filter(model.has, ("loading", "partial", "cor")))
+        self._allot(model.present("loading", "alone", "partial", "cor", "lambda"))
+        self._allot(f"Sigma{own.level.suffix}" for own in factors)
         self._take("covariance", traits + uppers, traits + uppers)
         self._take("precision", traits, traits)
-        effects = self._take("effects", covariates, traits)
-        on_persons = model.program.shapes.get("effect_W", (0,))[0] * model.has("effect_W")
-        built = {"effect_W": effects[:on_persons], "effect_Z": effects[on_persons:]}
-        for name in ("Sigma", "Omega"):
-            built[name] = self._take(name, levels, size, size).reshape(-1, size)[:traits, :traits]
-        built["mixing"] = self._take("mixing", levels, size).reshape(-1)[:traits]
+        self._take("directions", traits + uppers + sum(len(f.regressor) for f in factors), traits)
+        built = self._effects()
+        sigma, omega = (self._take(name, levels, size, size) for name in ("Sigma", "Omega"))
+        mixing = self._take("mixing", levels, size)
         self.latent_start = self.size
         built["theta1"] = self._take("theta", traits, count)[:, self.rank].T
-        built["expected"] = self._take("mean", traits, count)[:, self.rank].T
-        random = self._take("u", levels, size, clusters).reshape(levels * size, clusters)
-        built["u"] = random[:traits, : len(model.dataset.clusters or ())].T
+        built["expected"] = np.full(model.program.shapes.get("expected", (count, traits)), -1)
+        built["expected"][:, :traits] = self._take("mean", traits, count)[:, self.rank].T
+        random = self._take("u", levels, size, clusters)
+        for k, own in enumerate(self.levels):
+            rows, s, factor = (
+                slice(len(own.regressor)),
+                own.level.suffix,
+                own.level.covariance == "factor",
+            )
+            built[f"xi{s}" if factor else f"u{s}"] = random[k, rows, : own.clusters].T
+            if not factor:
+                built[f"Sigma{s}"], built[f"Omega{s}"] = sigma[k, rows, rows], omega[k, rows, rows]
+                built[f"mixing{s}"] = mixing[k, rows]
         self.structure_end = self.size
-        built["theta2"] = self._take("upper", uppers, count)[:, self.rank].reshape(-1)
+        upper = self._take("upper", uppers, count)[:, self.rank].T
+        built["theta2"] = upper if uppers > 1 else upper.reshape(-1)
         self.built_in = {name: cells for name, cells in built.items() if model.has(name)}
         """The variables that the structure's moves keep up to date."""
         self.addresses |= self.built_in
@@ -92,6 +101,18 @@ class Layout:
             return quantity.axes
         found = definitions(model.evaluator.statements)[name]
         return model.axes.of_variable(found, model.program.shapes[name])
+
+    def _effects(self) -> dict[str, Ints]:
+        """Those that the model holds at 0 share one cell."""
+        masks, built = self._model.structure.masks, {}
+        cells, zero = (
+            self._take("effects", len(free_effects(self._model.structure)[0])),
+            self._take(""),
+        )
+        for key, mask in masks.items():
+            built[f"effect_{key}"] = own = np.full(mask.shape, zero)
+            own[mask], cells = cells[: mask.sum()], cells[mask.sum() :]
+        return built
 
     def _allot(self, names: Iterable[str]) -> None:
         for name in names:

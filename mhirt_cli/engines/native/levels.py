@@ -1,68 +1,112 @@
-"""The levels of random effects, in the general form that the structure's moves take."""
+"""Covariates and levels in the general form that the structure's moves take.
+
+Every part of a person's mean is a coefficient, times a regressor, times a direction among the
+traits with items. The directions are numbered: one for each trait, which leads along its paths,
+and then one for each cluster-level trait.
+"""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints, group_sums
 from mhirt_cli.engines.native import state
-from mhirt_cli.engines.native.moves.structure import LEVEL_WORK_BLOCKS, walk_steps
-from mhirt_cli.model.build import Model
-from mhirt_cli.spec.priors import CovariancePrior
+from mhirt_cli.engines.native.moves.structure import walk_steps
+from mhirt_cli.model.structure.terms import Level
+from mhirt_cli.model.structure.whole import Structure
+
+_KINDS = {"full": state.FULL, "diagonal": state.DIAGONAL, "factor": state.FACTOR}
+_ABSORBED = 0.25
+"""A covariate is drawn with a level if its clusters' effects could take this share of it."""
 
 
 @dataclass(frozen=True)
-class Level:
+class Rows:
+    """What is sampled for each cluster of a level: u, or else xi."""
+
+    level: Level
     cluster: Ints
-    """Of each person."""
-    regressors: Floats
-    """Persons by regressors with random effects, of which the first is the constant."""
-    covariates: dict[int, Floats]
-    """By their numbers, the covariates that have one value per cluster."""
+    regressor: Ints
+    direction: Ints
 
     @property
     def clusters(self) -> int:
         return int(self.cluster.max()) + 1
 
 
-def levels_of(model: Model) -> list[Level]:
-    dataset = model.dataset
-    if not (dataset.clusters and model.has("u")):
-        return []
-    columns = dataset.designs["Z"].matrix.T if "Z" in dataset.designs else np.zeros((0, 0))
-    covariates = dict(enumerate(columns, len(dataset.covariate_names) - len(columns)))
-    return [Level(dataset.clusters.of_person, np.ones((len(dataset.ids), 1)), covariates)]
+def rows_of(structure: Structure) -> list[Rows]:
+    found, first = [], structure.paths.count
+    for level in structure.levels:
+        regressor, direction = level.term_of_row, np.array(level.traits)
+        if level.covariance == "factor":
+            regressor = np.arange(len(level.terms))
+            direction, first = first + regressor, first + len(regressor)
+        found.append(Rows(level, structure.clusters_of(level).of_person, regressor, direction))
+    return found
+
+
+def free_effects(structure: Structure) -> tuple[Ints, Ints]:
+    """The covariate and the trait of each."""
+    masks, count = structure.masks.values(), structure.paths.count
+    padded = (np.pad(mask, [(0, 0), (0, count - mask.shape[1])]) for mask in masks)
+    covariate, trait = np.nonzero(np.vstack([np.zeros((0, count)), *padded]))
+    return np.ascontiguousarray(covariate), np.ascontiguousarray(trait)
+
+
+def own_traits(structure: Structure, directions: int) -> Ints:
+    """For each direction, the one trait that it moves; or -1 if it depends on loadings."""
+    parents = {path.parent for path in structure.paths.paths}
+    own = (t if t < structure.trait_count and t not in parents else -1 for t in range(directions))
+    return np.fromiter(own, np.intp)
 
 
 def level_state(
-    levels: list[Level], order: Ints, prior: CovariancePrior, traits: int, *views: Floats
+    structure: Structure, order: Ints, program: int, loadings: list[Ints], *views: Floats
 ) -> state.Levels:
-    """`order` lists the persons as memory has them. `views` are of the effects, covariances,
-    precisions and mixing variables there, each padded to the largest level's size."""
-    effects, covariance, precision, mixing = views
-    count, size, clusters = effects.shape
-    most = max((len(level.covariates) for level in levels), default=0)
-    regressors = np.array([level.regressors.shape[1] for level in levels], dtype=np.intp)
-    design = np.zeros((count, size // traits, len(order)))
-    gram = np.zeros((count, size // traits, size // traits, clusters))
-    covariates, values = np.full((count, most), -1), np.zeros((count, most, clusters))
-    for k, level in enumerate(levels):
-        design[k, : regressors[k]] = level.regressors[order].T
-        for i, j in np.ndindex(regressors[k], regressors[k]):
-            gram[k, i, j] = group_sums(design[k, i] * design[k, j], level.cluster[order], clusters)
-        for i, (number, column) in enumerate(level.covariates.items()):
-            covariates[k, i], values[k, i, : len(column)] = number, column
+    """`order` lists the persons as memory has them, and `loadings` the addresses of each level's
+    lambda. `views` are of its other arrays there, each padded to the largest level's size."""
+    (effects, covariance, precision, mixing), levels = views, rows_of(structure)
+    (count, size, clusters), prior = effects.shape, structure.spec.priors.cov
+    covariates = structure.dataset.covariates_per_person()
+    terms = max((len(own.level.terms) for own in levels), default=1)
+    design, gram = np.zeros((count, terms, len(order))), np.zeros((count, terms, terms, clusters))
+    absorbed, crosses, covariate_of = [], [], free_effects(structure)[0]
+    for k, own in enumerate(levels):
+        regressors = own.level.regressors(covariates)
+        design[k, : regressors.shape[1]] = regressors[order].T
+        cross = np.zeros((covariates.shape[1], terms, clusters))
+        for s, column in enumerate(regressors.T):
+            gram[k, s, : regressors.shape[1]] = group_sums(
+                regressors * column[:, None], own.cluster, clusters
+            ).T
+            cross[:, s] = group_sums(covariates * column[:, None], own.cluster, clusters).T
+        taken = np.einsum("psg,gst,ptg->p", cross, np.linalg.pinv(gram[k].T), cross)
+        shares = taken / (covariates**2).sum(axis=0)
+        absorbed.append(np.flatnonzero(shares[covariate_of] > _ABSORBED))
+        crosses.append(cross[covariate_of[absorbed[-1]]])
+    which = _padded(absorbed)
+    cross = np.zeros((*which.shape, terms, clusters))
+    for k, own_cross in enumerate(crosses):
+        cross[k, : len(own_cross)] = own_cross
     half_t, wishart = prior.half_t, prior.inverse_wishart
+    blocks = [len(own.regressor) if own.level.covariance == "full" else 1 for own in levels]
+    raw, cells = terms * structure.trait_count, _padded(loadings)
     return state.Levels(
-        clusters=np.array([level.clusters for level in levels], dtype=np.intp),
-        regressors=regressors,
-        cluster=np.array([level.cluster[order] for level in levels], np.intp).reshape(
-            -1, len(order)
-        ),
+        kind=np.array([_KINDS[own.level.covariance] for own in levels], np.intp),
+        clusters=np.array([own.clusters for own in levels], np.intp),
+        rows=np.array([len(own.regressor) for own in levels], np.intp),
+        regressor=_padded([own.regressor for own in levels]),
+        direction=_padded([own.direction for own in levels]),
+        cluster=np.array([own.cluster[order] for own in levels], np.intp).reshape(-1, len(order)),
         design=design,
         gram=gram,
-        covariates=covariates,
-        covariate_values=values,
+        absorbed=which,
+        cross=cross,
+        above=_padded([_above(*pair) for pair in pairwise(levels)]),
+        twin=_padded([_twins(*pair) for pair in pairwise(levels)]),
+        program=program,
+        loadings=cells,
         effects=effects,
         covariance=covariance,
         precision=precision,
@@ -70,11 +114,33 @@ def level_state(
         if half_t
         else np.full(mixing.shape, wishart and wishart.scale),
         mixing=mixing,
-        df=traits * regressors.astype(np.float64) + (half_t.df - 1 if half_t else 0),
+        df=np.array(blocks, np.float64) + (half_t.df - 1 if half_t else 0),
         half_t_df=float(half_t.df if half_t else 0),
         half_t_rate=float(half_t.scale**-2 if half_t else 0),
-        steps=walk_steps((count, size * (size + 1) // 2), max(clusters, 1) ** -0.5),
+        steps=walk_steps(
+            (count, max(size * (size + 1) // 2, cells.shape[1])), max(clusters, 1) ** -0.5
+        ),
+        sums=np.zeros((raw + 1, raw, clusters)),
         evidence=np.zeros((size**2, clusters)),
         root=np.zeros((size**2, clusters)),
-        work=np.zeros((LEVEL_WORK_BLOCKS, size, clusters)),
+        work=np.zeros((2 + which.shape[1], size, clusters)),
     )
+
+
+def _above(lower: Rows, upper: Rows) -> Ints:
+    above = np.empty(lower.clusters, np.intp)
+    above[lower.cluster] = upper.cluster
+    return above
+
+
+def _twins(lower: Rows, upper: Rows) -> Ints:
+    """For each row of the upper level, the same one of the lower, or -1."""
+    rows = [] if "factor" in (lower.level.covariance, upper.level.covariance) else lower.level.rows
+    return np.array([rows.index(row) if row in rows else -1 for row in upper.level.rows])
+
+
+def _padded(rows: list[Ints]) -> Ints:
+    table = np.full((len(rows), max(map(len, rows), default=0)), -1)
+    for k, row in enumerate(rows):
+        table[k, : len(row)] = row
+    return table

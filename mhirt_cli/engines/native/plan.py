@@ -12,7 +12,7 @@ from mhirt_cli.engines.invariance import Move, find_move, priors_of
 from mhirt_cli.engines.native import state
 from mhirt_cli.engines.native.blocking import find_updates, make_blocks
 from mhirt_cli.engines.native.layout import Layout
-from mhirt_cli.engines.native.levels import level_state
+from mhirt_cli.engines.native.levels import Rows, free_effects, level_state, own_traits
 from mhirt_cli.engines.native.moves.persons import WORK_BLOCKS
 from mhirt_cli.engines.native.moves.structure import walk_steps
 from mhirt_cli.engines.native.posterior import Posterior
@@ -35,6 +35,8 @@ def trace_model(model: Model) -> tuple[Layout, Posterior]:
     """Raises `Unsupported`, with the line that is the cause, if the model needs JAGS."""
     for where in model.edits.places.values():
         raise Unsupported(f"{where} changes the built-in structure.")
+    if unusual := model.structure.not_normal:
+        raise Unsupported(f"It has {unusual}.")
     program, defined = model.program, definitions(model.evaluator.statements)
     for obstacle in program.obstacles:
         raise Unsupported(obstacle)
@@ -59,7 +61,7 @@ class Plan:
     def __init__(self, model: Model, guess: Guess) -> None:
         self._model, self.evaluator, self.responses = model, model.evaluator, len(model.responses)
         # Before tracing, so that their peaks of memory do not add up.
-        move = find_move(model, guess, priors_of(model.evaluator.statements), rescale=True)
+        move = find_move(model, guess, priors_of(model.evaluator.statements))
         valleys = find_valleys(model, guess.values)
         layout, posterior = trace_model(model)
         self.layout, self.replicator = layout, Replicator(model, layout, posterior)
@@ -89,6 +91,16 @@ class Plan:
             layout.marked(self._within_cells, 0),
             also=assembler.storing(posterior.covariance()),
         )
+        suffixes = (level.suffix for level in model.structure.levels)
+        self._lambdas = [
+            posterior.cells([f"lambda{s}"] * model.has(f"lambda{s}")) for s in suffixes
+        ]
+        self._directing = assembler.density(
+            posterior.lambda_factors,
+            layout.marked(posterior.cells(model.present("lambda")), 0),
+            also=assembler.storing(posterior.directions()),
+        )
+        self._own_traits = own_traits(model.structure, len(layout.arrays["directions"]))
         self.reporting = assembler.program(assembler.storing(posterior.reported()))
 
         cells = self._frame_cells(move)
@@ -101,6 +113,10 @@ class Plan:
             sign=float(move.sign if move else 1),
             tilt=np.zeros(len(theta)),
             stand_in=np.zeros((2, len(theta))),
+            loose=not any(self._spans(own) for own in layout.levels),
+            own_trait=self._own_traits,
+            staying=bool((self._own_traits[self._directions_in_use()] < 0).any()),
+            cross=np.zeros((2, len(theta), len(theta))),
         )
 
     def new_state(self, start: Values) -> state.State:
@@ -113,7 +129,7 @@ class Plan:
         for name in layout.computed():
             memory[layout.addresses[name][~self._model.program.defined_cells(name)]] = np.nan
         levels, effects = self._levels(memory), self._effects(memory)
-        sizes = [len(layout.arrays["covariance"]), len(self._within_cells), effects.values.size]
+        sizes = [len(self._own_traits), len(self._within_cells), effects.values.size]
         size = max(4, levels.mixing.shape[1], *sizes)
         return state.State(
             machine=machine,
@@ -165,6 +181,8 @@ class Plan:
             addresses=self._within_cells,
             covariance=self.layout.view(memory, "covariance"),
             precision=precision,
+            directions=self.layout.view(memory, "directions"),
+            moves_means=self._moves_means(),
             scatter=np.zeros_like(precision),
             steps=walk_steps((size,), step),
             centre=memory[self._within_cells],
@@ -177,17 +195,28 @@ class Plan:
         design = self._in_memory_order(self._model.dataset.covariates_per_person())
         prior = self._model.structure.spec.priors.effect.normal
         values = self.layout.view(memory, "effects")
-        numbers = np.arange(len(design))
+        free = np.arange(len(values)), *free_effects(self._model.structure)
         return state.Effects(
-            design, numbers, design @ design.T, values, float(prior.mean), prior.precision
+            design, design @ design.T, *free, values, float(prior.mean), prior.precision
         )
 
     def _levels(self, memory: Floats) -> state.Levels:
         layout, structure = self.layout, self._model.structure
         views = [layout.view(memory, name) for name in ("u", "Sigma", "Omega", "mixing")]
         views[1][:] = np.linalg.inv(views[2])
-        order, prior = layout.rank.argsort(), structure.spec.priors.cov
-        return level_state(layout.levels, order, prior, structure.trait_count, *views)
+        return level_state(structure, layout.rank.argsort(), self._directing, self._lambdas, *views)
+
+    def _directions_in_use(self) -> Ints:
+        of_levels = (own.direction for own in self.layout.levels)
+        return np.concatenate([free_effects(self._model.structure)[1], *of_levels])
+
+    def _moves_means(self) -> bool:
+        structure = self._model.structure
+        shifted = [*free_effects(structure)[1], *(t for x in structure.levels for t in x.traits)]
+        return bool((self._own_traits[shifted] < 0).any())
+
+    def _spans(self, rows: Rows) -> bool:
+        return bool((rows.regressor == 0).sum() >= self._model.structure.trait_count)
 
     def _frame_cells(self, move: Move | None) -> Ints:
         rows, leaves = [np.zeros((0, 4), dtype=np.intp)], self.layout.leaves()

@@ -11,10 +11,11 @@ from mhirt_cli.bugs.syntax import Draw, Unsupported
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.tape.densities import chance, log_density, support
 from mhirt_cli.engines.native.tape.derivatives import Factor
-from mhirt_cli.engines.native.tape.functions import log
+from mhirt_cli.engines.native.tape.functions import Nodes, as_nodes, log
 from mhirt_cli.engines.native.tape.graph import Graph, Node, Run
 from mhirt_cli.engines.native.tape.tracing import Tracer
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.structure.paths import Table
 
 
 class Posterior:
@@ -25,12 +26,13 @@ class Posterior:
         self._tracer = Tracer(model.program, self.graph, self.leaves)
         program, usual = model.program, model.structure.variables
         self.own = [name for name in program.unknowns if name not in usual]
-        self.within = [name for name in program.unknowns if name in ("loading", "partial")]
+        self.within = [name for name in program.unknowns if name in ("loading", "alone", "partial")]
         """What the traits' covariance within clusters is made from."""
         self.bounds = np.repeat([[-np.inf], [np.inf]], layout.size, axis=1)
         """By address: the lower and the upper bound that a prior fixes."""
         self.item_factors = list(self._factors([*program.observed, *self.own]))
         self.within_factors = list(self._factors(self.within))
+        self.lambda_factors = list(self._factors(model.present("lambda")))
 
     def cells(self, names: list[str]) -> Ints:
         """The addresses of these variables' random cells."""
@@ -38,20 +40,29 @@ class Posterior:
         return cells[cells >= 0]
 
     def covariance(self) -> Iterator[tuple[Node, Ints, None]]:
-        """Of all the traits, by the rules of path analysis, with each entry's address."""
-        traits, cells = self._model.structure.trait_count, self._layout.arrays["covariance"]
+        """Of all the traits, with each entry's address."""
+        paths = self._model.structure.paths
+        table = paths.covariances(self._entries("loading"), self._entries("cor"))
+        return self._stored(table, "covariance")
 
-        def entry(name: str, cell: int) -> Node:
-            return self._tracer.value(name, np.array([cell]), None)
+    def directions(self) -> Iterator[tuple[Node, Ints, None]]:
+        structure = self._model.structure
+        table = np.array(structure.paths.reach(self._entries("loading")), dtype=object)
+        table = table[:, : structure.trait_count]
+        for level in (level for level in structure.levels if level.covariance == "factor"):
+            rows = self._entries(f"lambda{level.suffix}")[:, None] * table[level.traits]
+            terms = [rows[level.term_of_row == s].sum(axis=0) for s in range(len(level.terms))]
+            table = np.vstack([table, terms])
+        return self._stored(table.tolist(), "directions")
 
-        for v, w in np.ndindex(cells.shape):
-            node = self.graph.one
-            if v != w and self._model.has("cor"):
-                node = entry("cor", v * traits + w)
-            elif v != w:
-                for child in (k for k in (v, w) if k < traits):
-                    node *= entry("loading", child)
-            yield node, cells[v, w].reshape(1), None
+    def _entries(self, name: str) -> Nodes:
+        shape = self._model.program.shapes[name] if self._model.has(name) else (0,)
+        cells = np.arange(np.prod(shape))[:, None]
+        return as_nodes(*(self._tracer.value(name, cell, None) for cell in cells)).reshape(shape)
+
+    def _stored(self, table: Table, array: str) -> Iterator[tuple[Node, Ints, None]]:
+        for (i, j), address in np.ndenumerate(self._layout.arrays[array]):
+            yield self.graph.wrap(table[i][j]), np.array([address]), None
 
     def reported(self) -> Iterator[tuple[Node, Ints, Run | None]]:
         """The recorded cells that are computed from the unknowns, with their addresses."""

@@ -13,6 +13,10 @@ from mhirt_cli.engines.native.tape.machine import Machine
 PLAIN, LOG = 0, 1
 # How a cell follows its trait's origin and unit.
 LOCATION, DISTANCE, SCALE, INTERCEPT = 0, 1, 2, 3
+# A level's covariance.
+FULL, DIAGONAL, FACTOR = 0, 1, 2
+# The columns of a random walk's tuning.
+STEP, TRIED, ACCEPTED = 0, 1, 2
 
 
 class Blocks(NamedTuple):
@@ -85,6 +89,10 @@ class Within(NamedTuple):
     """Of the first-order traits, then the higher-order ones."""
     precision: Floats
     """Of the first-order traits."""
+    directions: Floats
+    """In which effects shift the first-order traits, a row for each."""
+    moves_means: bool
+    """Whether those in use depend on the loadings."""
     scatter: Floats
     steps: Floats
     """Of the walk given the traits: rows of step size, tried, accepted."""
@@ -101,27 +109,40 @@ class Within(NamedTuple):
 class Effects(NamedTuple):
     design: Floats
     """Covariates by persons."""
-    all: Ints
-    """Their numbers."""
     gram: Floats
+    all: Ints
+    """The effects' numbers."""
+    covariate: Ints
+    direction: Ints
     values: Floats
     prior_mean: float
     prior_precision: float
 
 
 class Levels(NamedTuple):
-    """Random effects. Row s * V + v of a level is the effect of its regressor s on trait v."""
+    """Random effects, from the lowest level up. Lists are padded with -1."""
 
+    kind: Ints
     clusters: Ints
-    regressors: Ints
-    """How many each level has. The first is the constant."""
+    rows: Ints
+    """How many effects each cluster has."""
+    regressor: Ints
+    direction: Ints
+    """Of each row. Regressors rise from 0, which is the constant."""
     cluster: Ints
     design: Floats
     gram: Floats
     """Sums by cluster of the products of regressors."""
-    covariates: Ints
-    """Those that are constant within the level's clusters, padded with -1."""
-    covariate_values: Floats
+    absorbed: Ints
+    cross: Floats
+    """The effects of covariates that are drawn with the level, and those sums for them."""
+    above: Ints
+    twin: Ints
+    """Each cluster's in the next level, and this level's row for each of that one's."""
+    program: int
+    """Fills the directions, and gives the log prior of `loadings`."""
+    loadings: Ints
+    """The addresses of those on a cluster-level trait."""
     effects: Floats
     covariance: Floats
     precision: Floats
@@ -133,6 +154,7 @@ class Levels(NamedTuple):
     """0 if the scale matrix is fixed."""
     half_t_rate: float
     steps: Floats
+    sums: Floats
     evidence: Floats
     root: Floats
     work: Floats
@@ -152,6 +174,14 @@ class Frame(NamedTuple):
     """The usual slope of their log prior and Jacobian in each trait's log unit."""
     stand_in: Floats
     """Rows of pull and curvature: a Gaussian in each trait's mean, in place of their prior."""
+    loose: bool
+    """Whether some origin cannot move against cluster effects."""
+    own_trait: Ints
+    """Of each direction; or -1, for one whose effects stay as they are when a unit changes."""
+    staying: bool
+    """Whether there are any such effects."""
+    cross: Floats
+    """Sums of products of their part of the means: with the residuals, and with itself."""
 
 
 class Joint(NamedTuple):

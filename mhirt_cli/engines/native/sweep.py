@@ -44,31 +44,26 @@ def sweeps(
 ) -> None:
     """This is one function because numba optimises a callee again at every level above it."""
     machine, own, within, matrices = state.machine, state.persons, state.within, state.matrices
-    effects, levels, (traits, people) = state.effects, state.levels, own.theta.shape
+    effects, levels, people = state.effects, state.levels, len(own.density)
     for row in range(count):
         # In every sweep, so that not even rounding depends on how a run is cut into calls.
-        structure.refresh_within(machine, within, people, matrices[0])
-        structure.predict(own, effects, levels)
+        structure.refresh_within(state, True)
         for turn in range(ROUNDS):
             for which in range(len(state.blocks.updates)):
                 blocks.update(machine, state.blocks, which, climbing, rng)
             hyperparameters.update(machine, state.blocks, rng)
 
             for level in range(len(levels.clusters)):
-                structure.draw_cluster_effects(own, within, levels, level, rng)
-                structure.trade_effects(effects, levels, level, matrices, rng)
-                structure.draw_covariance(
-                    levels, level, traits * levels.regressors[level], matrices, rng
-                )
+                structure.draw_level(state, level, rng)
             if len(effects.design):
                 structure.draw_effects(own, within, effects, matrices, rng)
             structure.measure_scatter(own, within)
             steps = _CHEAP_STEPS_PER_PARAMETER * len(within.addresses)
-            structure.walk_within(machine, own, within, steps, matrices[0], rng)
+            structure.walk_within(state, steps, rng)
             if state.frame.rescales:
                 frame.rescale(state, rng)
             if state.frame.shifts:
-                for level in range(0 if len(levels.clusters) else -1, len(levels.clusters)):
+                for level in range(-1 if state.frame.loose else 0, len(levels.clusters)):
                     frame.shift(state, level, rng)
 
             if turn == 0 and state.joint.tuning[joint.STEPS]:

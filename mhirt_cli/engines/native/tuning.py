@@ -7,8 +7,7 @@ import numpy as np
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native.moves import joint
 from mhirt_cli.engines.native.moves.blocks import GRADIENT, POSITION
-from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED
-from mhirt_cli.engines.native.state import PLAIN, State
+from mhirt_cli.engines.native.state import ACCEPTED, PLAIN, STEP, TRIED, State
 from mhirt_cli.engines.native.sweep import ROUNDS, probe, probe_frame, probe_persons
 
 _NUDGE, _ORIGIN_NUDGE = 1e-4, 1e-2

@@ -19,6 +19,7 @@ from mhirt_cli.bugs.syntax import (
     Variable,
     definitions,
 )
+from mhirt_cli.model.assembly import ItemPart
 from mhirt_cli.model.blocks import Block, split_name
 from mhirt_cli.model.catalogue import item_models
 from mhirt_cli.model.facts import COLUMN_KINDS, ROLES, Fact, Role, read_facts
@@ -116,6 +117,10 @@ def find_fixable(
             )
             found.append(fixable)
     return found
+
+
+def fixable_in(items: ItemPart, blocks: list[Block]) -> list[Fixable]:
+    return find_fixable(items.statements, items.facts, blocks, items.data)
 
 
 @cache

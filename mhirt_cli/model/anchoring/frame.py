@@ -79,7 +79,7 @@ class Frame:
         moved = dict(values)
         for quantity in self.model.quantities if self.model.anchors else ():
             name = quantity.random or ""
-            if name in values and quantity.level in ("item", "trait") and len(quantity.axes) < 3:
+            if name in values and quantity.by_trait:
                 trait = trait_of_rows(quantity, len(values[name]))
                 moved[name] = quantity.moved(values[name], origin[trait], unit[trait])
         return moved

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from mhirt_cli.bugs.printer import show_statements
-from mhirt_cli.bugs.source import Source
-from mhirt_cli.bugs.syntax import Statements, definitions
+from mhirt_cli.bugs.graph import parents, upstream
+from mhirt_cli.bugs.syntax import Draw, definitions, relations
+from mhirt_cli.errors import InputError
 from mhirt_cli.model.anchoring.anchors import Anchors, read_anchors
-from mhirt_cli.model.anchoring.fixable import find_fixable
+from mhirt_cli.model.anchoring.fixable import fixable_in
 from mhirt_cli.model.anchoring.names import LABELS
 from mhirt_cli.model.anchoring.rewriting import link, with_fixed_rows
 from mhirt_cli.model.anchoring.scale import require_identified, require_suitable_priors
 from mhirt_cli.model.assembly import ItemPart
 from mhirt_cli.model.blocks import Block, split_name
-from mhirt_cli.model.facts import COLUMN_KINDS, read_facts
+from mhirt_cli.model.facts import COLUMN_KINDS
 from mhirt_cli.model.pairs import find_pairs
-from mhirt_cli.model.structure import Structure
+from mhirt_cli.model.structure.whole import Structure
 from mhirt_cli.model.templates import Templates
 
 
@@ -24,9 +24,8 @@ def anchored(
     spec, dataset = structure.spec, structure.dataset
     if not spec.fixed:
         return items, None
-    statements: Statements = sum(items.sections, ())
-    facts = read_facts(Source.of_marked(show_statements(statements)))
-    parameters = find_fixable(statements, facts, blocks, items.data)
+    statements, facts, parameters = items.statements, items.facts, fixable_in(items, blocks)
+    _require_traits_read(items, blocks)
     computed = {split_name(fact.name, blocks)[0] for fact in facts if fact.kind == "report"}
     anchors = read_anchors(spec.fixed, spec.data.encoding, dataset, blocks, parameters, computed)
     require_identified(anchors, dataset.traits)
@@ -43,3 +42,15 @@ def anchored(
     gone |= {p.variable for p in anchors.values if not anchors.free_rows(p)}
     part = replace(items, sections=[*sections, to_traits], labels=labels)
     return part, replace(anchors, settled=frozenset(gone))
+
+
+def _require_traits_read(items: ItemPart, blocks: list[Block]) -> None:
+    """Known slips and guesses say nothing of the scale of the trait behind attributes."""
+    drawn = {r.target.name for r, _ in relations(items.statements) if isinstance(r, Draw)}
+    for block in blocks:
+        read = upstream(parents(items.statements), [block.outcome], drawn - {block.outcome})
+        if "theta1" not in read:
+            raise InputError(
+                f"fixed: the responses of {block.model} depend on the traits only by way of other "
+                "unknowns, so fixed items cannot set their scale."
+            )

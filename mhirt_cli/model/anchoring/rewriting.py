@@ -40,8 +40,10 @@ from mhirt_cli.model.anchoring.names import (
     over_fixed_rows,
 )
 from mhirt_cli.model.blocks import Block
+from mhirt_cli.model.edits import PARAMETERS
 from mhirt_cli.model.priors import with_priors
-from mhirt_cli.model.structure import Structure
+from mhirt_cli.model.structure.terms import family
+from mhirt_cli.model.structure.whole import Structure
 from mhirt_cli.model.templates import BUILT_IN, Templates
 
 
@@ -71,7 +73,7 @@ def link(structure: Structure, templates: Templates, items: Statements) -> State
     # Whether nothing else would show how well the chains mix.
     watch = not (
         None in (fixed.mean, fixed.sd)
-        or structure.variables & {"Sigma", "loading", "cor", "effect_W", "effect_Z"}
+        or structure.named(*PARAMETERS)
         or any(_is_parameter(*found) for found in relations(items))
     )
     own, usual = (
@@ -89,15 +91,15 @@ def require_same_anchoring(
     theirs = definitions(edited)
     for name, found in definitions(usual).items():
         own = theirs.get(name, [])
-        if name in LINK:
+        if family(name) in LINK:
             priors = own and all(isinstance(r, Draw) for r, _ in (*own, *found))
             same = priors or meaning(own) == meaning(found)
         else:
             same = meaning(part for part in found if over_fixed_rows(part[1])) <= meaning(own)
         if not same:
             raise InputError(
-                f"{own[0][0].place if own else file}: `fixed` needs {name} as `mhirt render` "
-                "writes it for this spec. Start again from that."
+                f"{own[0][0].place if own else file}: the spec's scale needs {name} as "
+                "`mhirt render` writes it for this spec. Start again from that."
             )
     if "theta1" in upstream(parents(edited), [b.outcome for b in blocks], [ANCHORED["theta1"]]):
         raise InputError(

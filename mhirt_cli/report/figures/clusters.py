@@ -3,14 +3,21 @@
 import numpy as np
 
 from mhirt_cli.report.figures.canvas import BLUE, GREY, INK, Picture, panels, shortened, span
+from mhirt_cli.run.precedent import KnownLevel
 from mhirt_cli.run.saved import Run
 
 _MOST_NAMED, _NAMED_AT_EACH_END = 40, 3
 
 
-def ranked_effects(run: Run) -> Picture | None:
-    table, labels = run.cluster_effects, np.array(run.precedent.clusters)
-    if not (traits := [trait for trait in run.structure["traits"] if f"{trait}_sd" in table]):
+def ranked_effects(run: Run) -> list[Picture]:
+    levels = (level for level in run.precedent.levels if level.name in run.structure["levels"])
+    return list(filter(None, (_of_level(run, level) for level in levels)))
+
+
+def _of_level(run: Run, level: KnownLevel) -> Picture | None:
+    table, labels = run.effects_of(level.name), np.array(level.labels)
+    effects = run.structure["levels"][level.name]["effects"]
+    if not (traits := [effect for effect in effects if f"{effect}_sd" in table]):
         return None
     named = len(table) <= _MOST_NAMED
     grid, rank = (
@@ -42,7 +49,7 @@ def ranked_effects(run: Run) -> Picture | None:
             panel.text(0.02 * len(table), high, f"Lowest: {first}", ha="left", va="top")
             panel.text(len(table), low, f"Highest: {last}", ha="right", va="bottom")
     caption = (
-        f"Each {run.structure['clusters']}'s effect beyond the covariates, in rank order: the "
+        f"Each {level.name}'s effect beyond the covariates, in rank order: the "
         "posterior mean \N{PLUS-MINUS SIGN} 1.96 SD. Ranks whose intervals overlap are uncertain."
     )
-    return Picture("cluster_effects", caption, grid[0].canvas)
+    return Picture(f"cluster_effects{level.suffix}", caption, grid[0].canvas)

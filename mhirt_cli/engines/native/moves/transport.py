@@ -13,13 +13,11 @@ import numpy as np
 from mhirt_cli.arrays import Floats
 from mhirt_cli.engines.native import vector_math as vm
 from mhirt_cli.engines.native.compiling import kernel
-from mhirt_cli.engines.native.moves import dense, gaussian, structure
+from mhirt_cli.engines.native.moves import clusters, dense, gaussian, means, structure
 from mhirt_cli.engines.native.moves.persons import residuals
-from mhirt_cli.engines.native.moves.structure import ACCEPTED, STEP, TRIED
-from mhirt_cli.engines.native.state import Effects, Levels, Persons, State, Within
-from mhirt_cli.engines.native.tape.machine import Machine, run
+from mhirt_cli.engines.native.state import Effects, Persons, State, Within
+from mhirt_cli.engines.native.tape.machine import run
 
-_STEPS_PER_ENTRY = 2
 _ROUND_TRIPS = 2
 _RANDOM_WALK_SHARE = 0.2
 _DF = 5.0
@@ -36,7 +34,7 @@ def update(state: State, whole: bool, rng: np.random.Generator) -> None:
     )
     place = work[0]
     vm.copy(state.backup, backed, len(state.backup))
-    ratio = _stand_in(persons) - vm.total(persons.density, count)
+    ratio = _stand_in(persons, persons.theta) - vm.total(persons.density, count)
     _approximate_persons(persons, within)
     residuals(persons, place)
     gaussian.standardise(persons.root, work[1], place, traits, count)
@@ -46,11 +44,11 @@ def update(state: State, whole: bool, rng: np.random.Generator) -> None:
     for turn in range(stages):
         stage = stages - 1 - turn if backwards else turn
         if stage == 0 and len(within.addresses):
-            _walk_within(machine, persons, within, state.matrices, rng)
+            _walk_within(state, rng)
         elif stage == 1 and len(state.effects.design):
             _draw_effects(persons, within, state.effects, state.matrices, rng)
         elif stage > 1:
-            _walk_covariance(persons, within, levels, stage - 2, state.matrices, rng)
+            _walk_level(state, stage - 2, rng)
 
     _approximate_persons(persons, within)
     gaussian.add_rows(place, 1.0, work[1], traits, count)
@@ -58,7 +56,7 @@ def update(state: State, whole: bool, rng: np.random.Generator) -> None:
     gaussian.copy_rows(persons.theta, persons.mean, traits, count)
     gaussian.add_rows(persons.theta, 1.0, place, traits, count)
     run(machine, persons.without_gradient)
-    ratio += vm.total(machine.density, count) - _stand_in(persons)
+    ratio += vm.total(machine.density, count) - _stand_in(persons, persons.theta)
     ratio = _untilted(within, ratio, backed, state.backup, state.backup_start)
     state.tally[0] += 1
     if dense.accepts(ratio, rng):
@@ -70,16 +68,15 @@ def update(state: State, whole: bool, rng: np.random.Generator) -> None:
 
 
 @kernel
-def _walk_within(
-    machine: Machine, persons: Persons, within: Within, matrices: Floats, rng: np.random.Generator
-) -> None:
+def _walk_within(state: State, rng: np.random.Generator) -> None:
     """Steps in loadings or correlations along each of their usual axes, and back, which is
     reversible. Most propose a fresh Student's t draw; a few walk, in case it is badly placed."""
-    size, place, memory = len(within.addresses), matrices[1, 0], machine.memory
+    within, place, memory = state.within, state.matrices[1, 0], state.machine.memory
+    size = len(within.addresses)
     for i in range(size):
         place[i] = memory[within.addresses[i]] - within.centre[i]
     dense.forward(within.axes, place, size)
-    current = _placed(machine, persons, within, place, matrices[0])
+    current = _placed(state, place)
     for step in range(_ROUND_TRIPS * max(2 * size - 2, 1) + 1):
         k = size - 1 - abs(step % max(2 * size - 2, 1) - (size - 1))
         saved, correction = place[k], 0.0
@@ -88,25 +85,25 @@ def _walk_within(
         else:
             place[k] = rng.standard_normal() * math.sqrt(_DF / 2 / rng.standard_gamma(_DF / 2))
             correction = (_DF + 1) / 2 * math.log((_DF + place[k] ** 2) / (_DF + saved**2))
-        proposed = _placed(machine, persons, within, place, matrices[0])
+        proposed = _placed(state, place)
         if dense.accepts(proposed - current + correction, rng):
             current = proposed
         else:
             place[k] = saved
-    _placed(machine, persons, within, place, matrices[0])
+    _placed(state, place)
 
 
 @kernel
-def _placed(
-    machine: Machine, persons: Persons, within: Within, place: Floats, root: Floats
-) -> float:
+def _placed(state: State, place: Floats) -> float:
     """Sets the cells from their place along the axes. Returns the tilted approximate density."""
-    density = 0.0
+    machine, persons, within, density = state.machine, state.persons, state.within, 0.0
     for i in range(len(within.addresses)):
         value = within.centre[i] + vm.dot(within.axes[i], place, i + 1)
         machine.memory[within.addresses[i]] = value
         density += within.tilt[i] * value
-    density += structure.refresh_within(machine, within, len(persons.density), root)
+    density += structure.refresh_within(state, within.moves_means)
+    if within.moves_means:
+        density += _stand_in(persons, persons.mean)
     return density + _approximate_persons(persons, within) if density > -np.inf else -np.inf
 
 
@@ -138,12 +135,12 @@ def _untilted(within: Within, ratio: float, now: Floats, before: Floats, start: 
 
 
 @kernel
-def _stand_in(persons: Persons) -> float:
+def _stand_in(persons: Persons, theta: Floats) -> float:
     (traits, count), slope, result = persons.theta.shape, persons.work[2, 0], 0.0
     for v in range(traits):
         vm.copy(slope, persons.pull[v], count)
-        vm.add_product(slope, -0.5, persons.curvature[v], persons.theta[v], count)
-        result += vm.dot(slope, persons.theta[v], count)
+        vm.add_product(slope, -0.5, persons.curvature[v], theta[v], count)
+        result += vm.dot(slope, theta[v], count)
     return result
 
 
@@ -158,11 +155,12 @@ def _pull_on_means(persons: Persons, within: Within, pull: Floats) -> None:
 
 
 @kernel
-def _curvature_of_means(persons: Persons, within: Within, w: int, column: Floats) -> None:
-    """Column `w` of its curvature: H (precision + H)^-1 precision."""
+def _curvature_of_means(persons: Persons, vector: Floats, column: Floats) -> None:
+    """Its curvature, H (precision + H)^-1 precision, in the direction that the precision turns
+    into `vector`."""
     (traits, count), solved = persons.theta.shape, persons.work[4]
     for v in range(traits):
-        vm.fill(solved[v], within.precision[v, w], count)
+        vm.fill(solved[v], vector[v], count)
     gaussian.forward(persons.root, solved, traits, count)
     gaussian.backward(persons.root, solved, traits, count)
     for v in range(traits):
@@ -173,91 +171,58 @@ def _curvature_of_means(persons: Persons, within: Within, w: int, column: Floats
 def _draw_effects(
     persons: Persons, within: Within, effects: Effects, matrices: Floats, rng: np.random.Generator
 ) -> None:
-    (traits, count), design = persons.theta.shape, effects.design
-    pull, column, weighted, size = (
+    (traits, count), directions, size = persons.theta.shape, within.directions, len(effects.all)
+    pull, column, weighted, vector = (
         persons.work[2],
         persons.work[3],
-        persons.work[5, 0],
-        len(design) * traits,
+        persons.work[5],
+        matrices[3, 0],
     )
     _pull_on_means(persons, within, pull)
-    for w in range(traits):
-        _curvature_of_means(persons, within, w, column)
-        for j in range(w, size, traits):
-            matrices[1, 0, j] = vm.dot(design[j // traits], pull[w], count)
+    for direction in range(len(directions)):
+        known = False
+        for j in range(size):
+            if effects.direction[j] != direction:
+                continue
+            if not known:
+                for v in range(traits):
+                    vector[v] = vm.dot(within.precision[v], directions[direction], traits)
+                _curvature_of_means(persons, vector, column)
+                known = True
+            design = effects.design[effects.covariate[j]]
+            matrices[1, 0, j] = structure.along(directions[direction], pull, design)
             for v in range(traits):
-                vm.multiply(weighted, column[v], design[j // traits], count)
-                for i in range(j // traits * traits + v, size, traits):
-                    matrices[0, i, j] = vm.dot(design[i // traits], weighted, count)
-    structure.draw_change(effects, effects.all, len(design), matrices, rng)
-    structure.add_change(persons, effects, matrices[1, 0])
+                vm.multiply(weighted[v], column[v], design, count)
+            for i in range(j, size):
+                own, design = directions[effects.direction[i]], effects.design[effects.covariate[i]]
+                matrices[0, i, j] = structure.along(own, weighted, design)
+    structure.draw_change(persons.mean, effects, effects.all, directions, matrices, rng)
 
 
 @kernel
-def _walk_covariance(
-    persons: Persons,
-    within: Within,
-    levels: Levels,
-    level: int,
-    matrices: Floats,
-    rng: np.random.Generator,
-) -> None:
-    """Steps in the Cholesky factor of a level's covariance, with its clusters integrated out."""
-    traits, clusters, cluster = len(persons.theta), levels.clusters[level], levels.cluster[level]
-    size, design, effects = (
-        traits * levels.regressors[level],
+def _walk_level(state: State, level: int, rng: np.random.Generator) -> None:
+    """With its clusters integrated out too, and each keeping its standardised place."""
+    persons, within, levels = state.persons, state.within, state.levels
+    (traits, count), cluster, design = (
+        persons.theta.shape,
+        levels.cluster[level],
         levels.design[level],
-        levels.effects[level],
     )
-    linear, centre, count = levels.work[0], levels.work[1], len(cluster)
-    structure.add_level(persons.mean, -1.0, levels, level)
     pull, column, weighted = persons.work[2], persons.work[3], persons.work[5, 0]
+    size, directions = traits * clusters.regressors(levels, level), within.directions
+    means.add_level(persons.mean, -1.0, levels, level, directions)
     _pull_on_means(persons, within, pull)
     for w in range(traits):
-        _curvature_of_means(persons, within, w, column)
+        _curvature_of_means(persons, within.precision[w], column)
         for j in range(w, size, traits):
-            structure.sum_by_cluster(linear[j], pull[w], design[j // traits], cluster)
+            clusters.sum_by_cluster(levels.sums[-1, j], pull[w], design[j // traits], cluster)
             for i in range(j, size):
                 vm.multiply(weighted, column[i % traits], design[j // traits], count)
-                entry = levels.evidence[i * size + j]
-                structure.sum_by_cluster(entry, weighted, design[i // traits], cluster)
-
-    root, tuning = matrices[0], levels.steps[level]
-    dense.cholesky(levels.covariance[level], root, size)
-    current = _covariance_density(levels, level, size, root)
-    gaussian.standardise(levels.root, centre, effects, size, clusters)
-    for _ in range(_STEPS_PER_ENTRY * size * (size + 1) // 2):
-        k = int(rng.random() * (size * (size + 1) // 2))
-        i, j = 0, k
-        while j > i:
-            i += 1
-            j -= i
-        saved = root[i, j]
-        root[i, j] += tuning[k, STEP] * rng.standard_normal()
-        proposed = _covariance_density(levels, level, size, root)
-        tuning[k, TRIED] += 1
-        if dense.accepts(proposed - current, rng):
-            current = proposed
-            tuning[k, ACCEPTED] += 1
-        else:
-            root[i, j] = saved
-    _covariance_density(levels, level, size, root)
-    dense.square(root, levels.covariance[level], size)
-    gaussian.add_rows(effects, 1.0, centre, size, clusters)
-    gaussian.backward(levels.root, effects, size, clusters)
-    structure.add_level(persons.mean, 1.0, levels, level)
-
-
-@kernel
-def _covariance_density(levels: Levels, level: int, size: int, root: Floats) -> float:
-    """Of the Cholesky factor. Sets the precision, and the clusters' Gaussians to go with it."""
-    clusters, precision, centre = levels.clusters[level], levels.precision[level], levels.work[1]
-    dense.invert_root(root, precision, size)
-    gaussian.factor(precision, levels.evidence, False, levels.root, size, clusters)
-    gaussian.copy_rows(centre, levels.work[0], size, clusters)
-    density = gaussian.whiten(levels.root, centre, size, clusters)
-    for i in range(size):
-        jacobian, wishart = size - i, levels.df[level] + size + 1
-        density += (jacobian - wishart - clusters) * math.log(root[i, i])
-        density -= 0.5 * levels.scatter[level, i] * precision[i, i]
-    return density
+                clusters.sum_by_cluster(levels.sums[i, j], weighted, design[i // traits], cluster)
+    clusters.project(levels, level, directions)
+    clusters.integrate(levels, level)
+    centre, effects = levels.work[clusters.CENTRE], levels.effects[level]
+    gaussian.standardise(levels.root, centre, effects, levels.rows[level], levels.clusters[level])
+    clusters.walk(state.machine, levels, level, directions, state.matrices[0], rng)
+    clusters.place(levels, level)
+    means.add_level(persons.mean, 1.0, levels, level, directions)

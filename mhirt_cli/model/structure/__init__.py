@@ -1,0 +1,1 @@
+"""The model above the items: traits, clusters and covariates."""

@@ -1,0 +1,31 @@
+"""Each further structure, and their combinations, on data so small that the priors matter: the
+native engine and JAGS' tuned forms against model.bug itself. Item models take turns."""
+
+from itertools import cycle
+
+import pytest
+
+from tests.engines.agreement import (
+    LIMIT,
+    largest_z,
+    native_draws,
+    plain_draws,
+    tiny_model,
+    tuned_draws,
+)
+from tests.structures import CASES, COMBINED, COMBINED_ON_JAGS
+
+pytestmark = pytest.mark.slow
+SPECS = {name: case.spec for name, case in CASES.items()} | COMBINED | COMBINED_ON_JAGS
+SPECS["dif_anchors"] = SPECS["dif_anchors"] | {"dif": {"by": "female", "anchors": "A03"}}
+_ITEM_MODELS = ["2pl", "gpcm", "1pl", "3pl", "grm", "2pl", "2pno", "nominal", "rsm", "testlet"]
+
+
+@pytest.mark.parametrize(("name", "item_model"), list(zip(SPECS, cycle(_ITEM_MODELS))))
+def test_all_samplers_agree(model_of, name, item_model):
+    model = tiny_model(model_of, item_model, SPECS[name])
+    plain = plain_draws(model, 8000)
+    for form in ("centred", "noncentred"):
+        assert largest_z(model, plain, tuned_draws(model, form, 8000)) < LIMIT, form
+    if not model.structure.not_normal:
+        assert largest_z(model, plain, native_draws(model, 8000)) < LIMIT
