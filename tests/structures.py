@@ -162,6 +162,10 @@ class Case:
     dif: dict = field(default_factory=dict)
     native: bool = True
 
+    @property
+    def without(self):
+        return {key: value for key, value in (self.spec | self.simpler).items() if value}
+
     def simulate(self, seed, item_model="2pl", schools=60, pupils=12, size=1, **design):
         """The table, and the true values of the structure."""
         w, design = World(seed, schools, pupils, size), {"items": 8, "slope": 1.6} | design

@@ -12,6 +12,7 @@ MLIRT = SINGLE | {"cov": 1, "icc": 1}
 SHARES = {"icc_unconditional": 1, "r2": 1}
 SCHOOLS = {"cov": 1, "icc": 1}
 LONG = SCHOOLS | {"slope": 16, "difficulty": 16}
+TEN = {"slope": 10, "difficulty": 10}
 GUESSING = {"guessing": 16}
 LLTM = SCHOOLS | {"slope": 1, "baseline": 1, "weight": 3, "difficulty": 12}
 EXPECTED = {
@@ -43,6 +44,43 @@ EXPECTED = {
         SCHOOLS | SHARES | {"mean": 1, "sd": 1, "effect": 1, "slope": 4, "difficulty": 4},
         "mean[number]",
     ),
+    "three_levels": (
+        TEN | {"effect": 2, "cov": 2, "icc": 2, "icc_unconditional": 2, "r2": 1},
+        "icc[class,maths]",
+    ),
+    "random_slopes": (
+        TEN | SHARES | {"effect": 3, "cov": 3, "icc": 1},
+        "cov[school,maths:ses,maths:ses]",
+    ),
+    "cluster_trait": (MHIRT | {"cluster_loading": 3}, "cluster_loading[school,number]"),
+    "scalar_invariance": (MHIRT | {"cov": 2, "icc": 3}, "cov[school,geometry,geometry]"),
+    "covariates_on_parent": (
+        MHIRT | {"cov": 1, "effect": 4, "icc_unconditional": 4, "r2": 4},
+        "effect[maths,private]",
+    ),
+    "identification": (MHIRT | {"mean": 3, "sd": 3}, "sd[geometry]"),
+    "varying_loadings": (MHIRT, "cov[school,number:maths,number:maths]"),
+    "three_orders": ({"slope": 20, "difficulty": 20, "loading": 6}, "loading[maths,ability]"),
+    "two_parents": (
+        {"slope": 20, "difficulty": 20, "loading": 6, "cor": 1},
+        "loading[problems,language]",
+    ),
+    "latent_predictor": (
+        {"slope": 12, "difficulty": 8, "step": 12, "path": 1, "effect": 2, "cov": 3}
+        | dict.fromkeys(["icc", "icc_unconditional", "r2"], 2),
+        "path[maths,anxiety]",
+    ),
+    "polynomial": (
+        {"slope": 18, "difficulty": 18, "loading": 3, "path": 1},
+        "path[problems,maths^2]",
+    ),
+    "dif": ({"slope": 12, "difficulty": 12, "dif": 12, "effect": 1, "r2": 1}, "dif[Q07,female]"),
+    "dina": (
+        SCHOOLS
+        | {"guess": 10, "slip": 10}
+        | dict.fromkeys(["attribute_slope", "attribute_difficulty", "mastered"], 3),
+        "mastered[borrow]",
+    ),
     "4pl": (LONG | {"guessing": 16, "ceiling": 16}, "ceiling[Q16]"),
     "lltm": (LLTM, "weight[format=open]"),
     "lltm_residual": (LLTM | {"residual_sd": 1}, "residual_sd"),
@@ -72,13 +110,13 @@ EXPECTED = {
 def test_example(fit_of, path):
     fit = fit_of(**example(path.stem) | {"sampling": BRIEF})
     counts, name = EXPECTED[path.stem]
-    estimates = fit.estimates
+    estimates = fit.estimates.query("not name.str.startswith('mean_location')")
     assert estimates.index.str.split("[").str[0].value_counts().to_dict() == {
         k: n for k, n in counts.items() if n
     }
     assert name in estimates.index
     assert estimates[estimates["sd"] > 0].notna().all(axis=None)
-    assert fit.record["unavailable"] == {}
+    assert [*fit.record["unavailable"]] == ["dic", "curves"] * (path.stem == "dina")
     assert fit.record["engine"]["form"] != "plain"
     assert fit.record["engine"]["deviance_error"] < 1e-9
 
@@ -89,7 +127,7 @@ def test_all_the_examples_data_come_from_simulate(tmp_path):
             assert mhirt("simulate", path, "--out", tmp_path).exit_code == 0
     # The item tables are what a simulation starts from.
     shipped = [path for path in (CONFIGS / "data").iterdir() if not path.stem.endswith("_items")]
-    assert len(shipped) == 26
+    assert len(shipped) == 42
     for path in shipped:
         assert path.read_text() == (tmp_path / path.name).read_text(), path.name
 

@@ -128,18 +128,20 @@ def _place(block: Block, templates: Templates, spec: Spec, taken: set[str]) -> _
     wanted = names_used(statements) - definitions(statements).keys() - {f.name for f in facts}
     if spec.dif and "theta" not in wanted:
         raise InputError(f"dif: it shifts theta[r], which {block.model} does not read.")
-    supplied = []
-    if MEAN_LOCATION in wanted and is_free(spec):
-        supplied.append(templates.render("structure/origin"))
-    elif MEAN_LOCATION in wanted:
-        statements = at_zero(statements)
+
+    def supplied(template: str, **context: object) -> Statements:
+        part = templates.render(f"structure/{template}", **context)
+        facts.extend(read_facts(part))
+        labels.update(
+            prior_labels(own := _without_facts(parse(part)), [], [], spec.priors.of_items)
+        )
+        return with_priors(own, spec.priors.of_items, labels)
+
+    if MEAN_LOCATION in wanted:
+        statements = supplied("origin") + statements if is_free(spec) else at_zero(statements)
     if "theta" in wanted:
         dif = spec.dif and ("anchors" if spec.dif.anchors else "shrinkage")
-        supplied.append(templates.render("structure/responses", dif=dif))
-    for part in supplied:
-        facts, own = facts + read_facts(part), _without_facts(parse(part))
-        labels |= prior_labels(own, [], [], spec.priors.of_items)
-        statements += with_priors(own, spec.priors.of_items, labels)
+        statements += supplied("responses", dif=dif)
 
     names = _names(block, statements, facts, taken)
     heading += tuple(fact.renamed(names).as_comment() for fact in facts if fact.kind != "paper")

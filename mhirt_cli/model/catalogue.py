@@ -37,7 +37,7 @@ def listing_of_templates() -> str:
     lines = {"items": ["Item models, for `item_model`:"], "rest": ["", "The model around them:"]}
     for name, path in built_in_names().items():
         sentence = re.split(r"[.:](?: |$)", path.read_text("utf-8").split("\n")[0].strip("{#} "))[0]
-        lines["items" if path.parent.name == "items" else "rest"].append(f"  {name:24}{sentence}")
+        lines["items" if path.parent.name == "items" else "rest"].append(f"  {name:26}{sentence}")
     footer = "`mhirt template NAME > FILE` saves one to edit."
     return "\n".join([*lines["items"], *lines["rest"], "", footer, ""])
 

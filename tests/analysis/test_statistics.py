@@ -61,7 +61,7 @@ def test_rare_sets_of_items_are_pooled_by_their_highest_score(model_of):
 def test_correlation_distance_by_hand():
     residuals = np.array([[1.0, 1, 1], [1, 1, -1], [-1, -1, 1], [-1, -1, -1]])
     gaps = np.array([1 - 0.72, 0.45, 0.4])
-    distance = correlation_distance(residuals, np.array([0.9, 0.8, 0.5]))
+    distance = correlation_distance(residuals, np.outer([0.9, 0.8, 0.5], [0.9, 0.8, 0.5]))
     assert distance == pytest.approx(np.sqrt(np.mean(gaps**2)))
 
 

@@ -12,6 +12,7 @@ from mhirt_cli.engines.jags.tuning import Tuning, plain_job
 from mhirt_cli.engines.native.chain import NativeChain
 from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.engines.worker import Task, Worker
+from mhirt_cli.model.catalogue import item_models
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.starts import make_start
 from mhirt_cli.run.checkpoints import ChainRecord
@@ -20,6 +21,9 @@ from tests.simulation import BINARY, ORDERED, simulate
 
 # With up to 200 comparisons, a z of 4.5 has a chance of about 1 in 700.
 LIMIT = 4.5
+
+ON_TRAITS = [name for name in item_models() if name != "dina"]
+"""The item models whose responses depend on the traits directly."""
 
 _TRAITS = {t: {"items": f"{t.upper()}*"} for t in "abc"}
 _SCHOOL = {"id": "school", "covariates": ["private"]}

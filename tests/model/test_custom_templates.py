@@ -66,7 +66,7 @@ def test_parameters_of_every_level_are_named_by_their_labels(model_of):
     """
     )
     model = model_of(DATA, **own(template, clusters={"school": {"id": "school"}}))
-    assert " ".join(names(model)[9:]) == (
+    assert " ".join(names(model)[10:]) == (
         "shape spread[a] bonus[x] bonus[Y] plain[1] plain[2] half[1] half[2] "
         "later[1] later[2] later[3] "
         "pull[A2,0] pull[A2,1] pull[A3,0] pull[A3,1] pull[A4,0] pull[A4,1] twice"

@@ -6,14 +6,14 @@ import pytest
 from scipy.special import expit
 
 from mhirt_cli.errors import InputError
-from mhirt_cli.model.catalogue import built_in_text, item_models
+from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.fixed import description, fixed_values
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.load import load_model
 from mhirt_cli.model.parameters import reported_parameters, slots
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.scores import cluster_scores, person_scores, within_scores
-from tests.engines.agreement import tiny_model
+from tests.engines.agreement import ON_TRAITS, tiny_model
 from tests.fitting import BRIEF, mhirt, run_fit
 from tests.simulation import simulate
 
@@ -82,7 +82,7 @@ def table_of(model, values):
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("item")
 
 
-@pytest.mark.parametrize("item_model", item_models())
+@pytest.mark.parametrize("item_model", ON_TRAITS)
 def test_a_model_s_own_values_give_the_same_chances(model_of, item_model):
     free = tiny_model(model_of, item_model, "pair")
     values = free.program.evaluate({}, [*Recording.of(free).traced, *free.program.unknowns], _rng())
@@ -151,7 +151,7 @@ def test_what_is_reported_is_on_the_anchored_scale(model_of):
     for scores, expected in [
         (person_scores(model), 2 + 3 * values["theta1"][:, 1]),
         (within_scores(model), 3 * values["within"][:, 1]),
-        (cluster_scores(model), 3 * values["u"][:, 1]),
+        (cluster_scores(model, model.dataset.clusters), 3 * values["u"][:, 1]),
     ]:
         assert values[scores[1].variable][scores[1].index] == pytest.approx(expected)
 
@@ -182,7 +182,7 @@ def test_the_priors_of_the_mean_and_the_sd(model_of):
 
 STEPS = "item,slope,step1,step2\n"
 CENTRED = built_in_text("2pl").replace(
-    "difficulty[i] ~ dnorm(0, 0.25)",
+    "difficulty[i] ~ dnorm(mean_location[trait[i]], 0.25)",
     "difficulty_raw[i] ~ dnorm(0, 1)\ndifficulty[i] <- difficulty_raw[i] - mean(difficulty_raw)",
 )
 

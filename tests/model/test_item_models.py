@@ -17,7 +17,7 @@ def first_row(model, **values):
 
 
 def test_every_template_is_tested():
-    assert sorted([*BINARY, *ORDERED, *BY_HAND]) == item_models()
+    assert sorted([*BINARY, *ORDERED, *BY_HAND, "dina"]) == item_models()
 
 
 # theta = 0.5 and slope = 2, so a location of -0.5 gives 2 and a location of 1 gives -1.

@@ -32,10 +32,10 @@ def test_labels_never_become_code(model_of):
 def test_the_strongest_child_is_the_anchor_unless_one_is_named(model_of):
     table = simulate("2pl", 1, {"a": 0.5, "b": -0.9, "c": 0.6}, items=10, clusters=100).table
     model = model_of(table, traits=HIGHER)
-    assert model.anchor == 1
-    assert np.sign(make_guess(model).loadings).tolist() == [-1, 1, -1]
+    assert model.positive_loadings == {"g": "b"}
+    assert np.sign(model.sketch.loading).tolist() == [-1, 1, -1]
     named = THREE | {"g": {"governs": list("abc"), "anchor": "c"}}
-    assert model_of(table, traits=named).anchor == 2
+    assert model_of(table, traits=named).positive_loadings == {"g": "c"}
 
 
 def test_two_children_have_loadings_of_one_size(model_of):

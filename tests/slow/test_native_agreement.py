@@ -2,9 +2,9 @@
 
 import pytest
 
-from mhirt_cli.model.catalogue import item_models
 from tests.engines.agreement import (
     LIMIT,
+    ON_TRAITS,
     STRUCTURES,
     largest_z,
     native_draws,
@@ -23,7 +23,7 @@ def disagreement(model):
 
 @pytest.mark.parametrize(
     ("item_model", "structure"),
-    list(zip([name for name in item_models() if name != "dina"], _IN_TURN, strict=False)),
+    list(zip(ON_TRAITS, _IN_TURN, strict=False)),
 )
 def test_each_item_model(model_of, item_model, structure):
     assert disagreement(tiny_model(model_of, item_model, structure)) < LIMIT

@@ -24,8 +24,10 @@ _ITEM_MODELS = ["2pl", "gpcm", "1pl", "3pl", "grm", "2pl", "2pno", "nominal", "r
 @pytest.mark.parametrize(("name", "item_model"), list(zip(SPECS, cycle(_ITEM_MODELS))))
 def test_all_samplers_agree(model_of, name, item_model):
     model = tiny_model(model_of, item_model, SPECS[name])
-    plain = plain_draws(model, 8000)
+    # These visit the near mirror image of a parent so seldom that a short run understates its error.
+    draws = 30_000 if name == "on_parent" else 8000
+    plain = plain_draws(model, draws)
     for form in ("centred", "noncentred"):
-        assert largest_z(model, plain, tuned_draws(model, form, 8000)) < LIMIT, form
+        assert largest_z(model, plain, tuned_draws(model, form, draws)) < LIMIT, form
     if not model.structure.not_normal:
-        assert largest_z(model, plain, native_draws(model, 8000)) < LIMIT
+        assert largest_z(model, plain, native_draws(model, draws)) < LIMIT

@@ -142,7 +142,8 @@ class Levels(NamedTuple):
     program: int
     """Fills the directions, and gives the log prior of `loadings`."""
     loadings: Ints
-    """The addresses of those on a cluster-level trait."""
+    loaded: Ints
+    """The addresses of those on a cluster-level trait, and that trait's row."""
     effects: Floats
     covariance: Floats
     precision: Floats

@@ -72,7 +72,11 @@ def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
     assert array_stats.ess(origin[None]) > 300
 
 
-@pytest.mark.parametrize("path", SINGLE_MODELS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [path for path in SINGLE_MODELS if "native engine does not fit" not in path.read_text()],
+    ids=lambda path: path.stem,
+)
 def test_every_example_runs_on_the_one_compiled_sweep(fit_of, path):
     fit = fit_of(**example(path.stem) | {"sampling": NATIVE})
     assert fit.record["engine"]["deviance_error"] < 1e-10

@@ -14,10 +14,10 @@ from mhirt_cli.engines.native.sweep import run_program
 from mhirt_cli.engines.native.tape import densities, functions, machine
 from mhirt_cli.engines.native.tape.assembler import Assembler
 from mhirt_cli.engines.native.tape.graph import Graph, Run
-from mhirt_cli.model.catalogue import built_in_text, item_models
+from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.starts import make_start
-from tests.engines.agreement import tiny_model
+from tests.engines.agreement import ON_TRAITS, tiny_model
 from tests.simulation import simulate
 
 WIDE = np.concatenate([np.linspace(-700, 700, 701), np.linspace(-9, 9, 700)])
@@ -95,7 +95,7 @@ def assert_same_density(model):
     assert gradient @ direction == pytest.approx((above - density()) / 2e-6, rel=1e-3, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", item_models())
+@pytest.mark.parametrize("name", ON_TRAITS)
 def test_each_item_model(model_of, name):
     assert_same_density(tiny_model(model_of, name, "pair"))
 

@@ -88,27 +88,43 @@ def walk(
     integrated out."""
     kind, size, tuning = levels.kind[level], levels.rows[level], levels.steps[level]
     entries = size if kind == DIAGONAL else size * (size + 1) // 2
-    entries = listed(levels.loadings[level]) if kind == FACTOR else entries
+    entries = listed(levels.loadings[level]) + size if kind == FACTOR else entries
     dense.cholesky(levels.covariance[level], root, size)
     current = _density(machine, levels, level, directions, root)
     for _ in range(_STEPS_PER_ENTRY * entries):
         k = int(rng.random() * entries)
-        i, j = k if kind == DIAGONAL else 0, k
-        while j > i:
-            i += 1
-            j -= i
-        cell = machine.memory[levels.loadings[level, k] :] if kind == FACTOR else root[i, j:]
-        saved = cell[0]
-        cell[0] += tuning[k, STEP] * rng.standard_normal()
+        step = tuning[k, STEP] * rng.standard_normal()
+        jacobian = _step(machine.memory, levels, level, root, k, step)
         proposed = _density(machine, levels, level, directions, root)
         tuning[k, TRIED] += 1
-        if dense.accepts(proposed - current, rng):
+        if dense.accepts(proposed - current + jacobian, rng):
             current = proposed
             tuning[k, ACCEPTED] += 1
         else:
-            cell[0] = saved
+            _step(machine.memory, levels, level, root, k, -step)
     _density(machine, levels, level, directions, root)
     dense.square(root, levels.covariance[level], size)
+
+
+@kernel
+def _step(memory: Floats, levels: Levels, level: int, root: Floats, k: int, step: float) -> float:
+    """In one entry; or in the size of all a trait's loadings, whose ratios the data know far
+    better. Returns the log Jacobian."""
+    loadings, jacobian = levels.loadings[level], 0.0
+    if levels.kind[level] != FACTOR:
+        i, j = k if levels.kind[level] == DIAGONAL else 0, k
+        while j > i:
+            i += 1
+            j -= i
+        root[i, j] += step
+    elif k >= levels.rows[level]:
+        memory[loadings[k - levels.rows[level]]] += step
+    else:
+        for q in range(listed(loadings)):
+            if levels.loaded[level, q] == k:
+                memory[loadings[q]] *= math.exp(step)
+                jacobian += step
+    return jacobian
 
 
 @kernel
