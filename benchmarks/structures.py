@@ -32,6 +32,8 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=NATIVE)
     parser.add_argument("--engine", default="native")
     options = parser.parse_args()
+    # The first native fit may compile.
+    pace(CASES["levels"].simulate(1, schools=4)[0], CASES["levels"].spec, "native")
     print("| Structure | With it | Without | Times slower | Slowest |\n|---|--:|--:|--:|---|")
     for name in options.names:
         case = CASES[name]

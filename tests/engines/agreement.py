@@ -67,12 +67,12 @@ def largest_disagreement(model, form, iterations, spoil=lambda text: text):
     return largest_z(model, plain_draws(model, iterations), tuned)
 
 
-def tuned_draws(model, form, iterations, spoil=lambda text: text):
+def tuned_draws(model, form, iterations, spoil=lambda text: text, burn_in=1000):
     guess = make_guess(model)
     start = make_start(model, guess, np.random.default_rng(1))
     tuning = Tuning(model, guess, form)
     tuning.source = replace(tuning.source, text=spoil(tuning.source.text))
-    return _jags_draws(model, tuning.job(start, 2), iterations)
+    return _jags_draws(model, tuning.job(start, 2), iterations, burn_in)
 
 
 def plain_draws(model, iterations):
@@ -120,9 +120,9 @@ def largest_z_of_rows(first, second):
     return largest
 
 
-def _jags_draws(model, job, iterations):
+def _jags_draws(model, job, iterations, burn_in=1000):
     console = JagsConsole(job)
-    console.update(1000)
+    console.update(burn_in)
     console.stop_adapting()
     return console.trace(model.program.unknowns, iterations)
 

@@ -24,7 +24,7 @@ _ITEM_MODELS = ["2pl", "gpcm", "1pl", "3pl", "grm", "2pl", "2pno", "nominal", "r
 @pytest.mark.parametrize(("name", "item_model"), list(zip(SPECS, cycle(_ITEM_MODELS))))
 def test_all_samplers_agree(model_of, name, item_model):
     model = tiny_model(model_of, item_model, SPECS[name])
-    # These visit the near mirror image of a parent so seldom that a short run understates its error.
+    # Its parent's near mirror image is visited so seldom that a short run understates its error.
     draws = 30_000 if name == "on_parent" else 8000
     plain = plain_draws(model, draws)
     for form in ("centred", "noncentred"):
