@@ -28,7 +28,7 @@ one overall ability:
 Only data.file, item_model and traits are required. Leave out `governs` for correlated traits,
 and `clusters` for a single level. Item models: 1pl, 2pl, 3pl, 4pl and 2pno for two categories;
 pcm, gpcm, rsm, grm and grm_ogive for ordered ones; nominal, hcm (unfolding), lltm,
-lltm_residual, facets, testlet, bifactor and speeded; or a template of your own, which
+lltm_residual, facets, testlet, bifactor, speeded and dina; or a template of your own, which
 `mhirt template` starts.
 """
 
