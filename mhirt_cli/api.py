@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mhirt_cli.new_persons.scoring import Scored
     from mhirt_cli.regressions.analysis import Hlm
     from mhirt_cli.run.saved import Run
+    from mhirt_cli.studies.findings import Findings
 
 type Place = str | PathLike[str]
 
@@ -125,6 +126,29 @@ def hlm(
 
     chosen = None if covariates is None else _names(covariates)
     return compare_with_hlm(load(run), trait, _names(values), chosen, _optional(data))
+
+
+def study(
+    spec: Place,
+    out: Place | None = None,
+    *,
+    engine: str | None = None,
+    seed: int | None = None,
+    replications: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+) -> Findings:
+    """Run a simulation study and save it. `jobs` fits run at a time, by default one for each core;
+    or they run on the Dask cluster whose `scheduler` has that address."""
+    from mhirt_cli.report.layout import plain_console
+    from mhirt_cli.studies.running import run_study
+
+    log = plain_console(stderr=True)
+    log.quiet = quiet
+    options = {"engine": engine, "seed": seed, "replications": replications}
+    return run_study(Path(spec), _optional(out), resume, jobs, scheduler, log, options)
 
 
 def _optional(place: Place | None) -> Path | None:

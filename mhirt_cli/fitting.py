@@ -1,15 +1,17 @@
 """A fit from start to finish."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich.console import Console
 
-from mhirt_cli.analysis.results import analyse, unavailable
+from mhirt_cli.analysis.results import Results, analyse, unavailable
 from mhirt_cli.engines.choice import faster_engine, prepare_engine
 from mhirt_cli.engines.driver import Progress, sample
+from mhirt_cli.engines.pool import Engine
 from mhirt_cli.model.build import Model
 from mhirt_cli.report.description import describe, plan, unavailable_notes
 from mhirt_cli.report.layout import print_lines
@@ -32,16 +34,24 @@ def fit_spec(
 
 
 def fit_model(model: Model, folder: RunFolder, progress: Progress) -> Run:
-    settings = model.structure.spec.sampling
-    replicate_rng, *chain_rngs = np.random.default_rng(settings.seed).spawn(1 + settings.chains)
-    started = time.perf_counter()
-    engine = prepare_engine(model, chain_rngs)
-    draws = sample(model, engine, settings, folder, progress)
-    sampled = time.perf_counter()
-    results = analyse(model, draws, replicate_rng, engine.replicator)
-    run = save_results(results, engine.files, folder, (started, sampled))
+    results, engine, times = sample_and_analyse(model, folder, progress)
+    run = save_results(results, engine.files, folder, times)
     # Only now, since matplotlib is slow to load and bad input should not wait for it.
     from mhirt_cli.report.files import write_report
 
     write_report(run)
     return run
+
+
+def sample_and_analyse(
+    model: Model, folder: RunFolder, progress: Progress, cores: int | None = None
+) -> tuple[Results, Engine, tuple[float, float]]:
+    """Also the times at which the sampling began and ended."""
+    settings = model.structure.spec.sampling
+    replicate_rng, *chain_rngs = np.random.default_rng(settings.seed).spawn(1 + settings.chains)
+    started = time.perf_counter()
+    engine = prepare_engine(model, chain_rngs)
+    engine = replace(engine, most_at_once=cores or engine.most_at_once)
+    draws = sample(model, engine, settings, folder, progress)
+    times = started, time.perf_counter()
+    return analyse(model, draws, replicate_rng, engine.replicator), engine, times

@@ -6,7 +6,7 @@ import pandas as pd
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.fixed import fixed_values
 from mhirt_cli.model.origin import MEAN_LOCATION
-from mhirt_cli.model.parameters import Slot, follower
+from mhirt_cli.model.parameters import Slot, following
 from mhirt_cli.model.quantities import labelled_cells
 from mhirt_cli.run.draws import Draws
 
@@ -26,9 +26,7 @@ def item_table(model: Model, draws: Draws) -> pd.DataFrame:
         readers = [b for b in model.blocks if quantity.variable in program.needs([b.outcome], [])]
         for cell in labelled_cells(quantity, program, model.axes):
             column = quantity.label + "_".join(str(k + 1) for k in cell[1:])
-            slot = Slot(
-                "", (), quantity.variable, cell, "", follows=follower(model, quantity, cell)
-            )
+            slot = following(Slot("", (), quantity.variable, cell, ""), model, quantity)
             mean = slot.read(draws.traces).draws.mean()
             if quantity.block:
                 rows[quantity.block.first_item + cell[0]][column] = mean

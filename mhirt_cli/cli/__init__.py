@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mhirt_cli.cli import runs, specs
+from mhirt_cli.cli import runs, specs, studies
 
 HELP = """Bayesian multilevel higher-order item response models.
 
@@ -44,7 +44,7 @@ app = typer.Typer(
 for command in (
     *(specs.init, specs.check, specs.fit),
     *(runs.report, runs.compare, runs.score, runs.hlm),
-    *(specs.render, specs.template, specs.simulate, specs.schema),
+    *(specs.render, specs.template, specs.simulate, studies.study, specs.schema),
 ):
     app.command()(command)
 

@@ -55,7 +55,7 @@ class InProcess:
         # tracker would lift if it were started later.
         resource_tracker.ensure_running()
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        with _without_main_module():
+        with without_main_module():
             self._process.start()
         theirs.close()
         self._unsent, self._on_iterations = [task], on_iterations
@@ -82,7 +82,7 @@ class InProcess:
 
 
 @contextmanager
-def _without_main_module() -> Iterator[None]:
+def without_main_module() -> Iterator[None]:
     """A new process would otherwise run a user's script again, and the fit in it."""
     script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
     try:
@@ -92,7 +92,7 @@ def _without_main_module() -> Iterator[None]:
 
 
 def _serve(parent: Connection) -> None:
-    _end_with_parent()
+    end_with_parent()
     with suppress(EOFError, ConnectionError):
         worker = Worker(parent.recv(), lambda iterations: parent.send(_Tick(iterations)))
         while True:
@@ -103,7 +103,7 @@ def _serve(parent: Connection) -> None:
                 parent.send(error)
 
 
-def _end_with_parent() -> None:
+def end_with_parent() -> None:
     """Linux then ends this process by SIGIO, even while JAGS compiles and Python cannot act.
     Elsewhere it ends at its next tick."""
     if parent := multiprocessing.parent_process():

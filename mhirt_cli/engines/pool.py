@@ -1,5 +1,6 @@
 """A run's chains, all asked the same thing at once, or in turns if memory is short."""
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
@@ -31,6 +32,12 @@ class Engine:
     """To say before sampling."""
     replicator: Replicator | None = None
     """A faster way than the evaluator's to draw responses."""
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 class Pool:

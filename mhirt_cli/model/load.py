@@ -15,11 +15,15 @@ from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.scores import cluster_scores, person_scores
 from mhirt_cli.model.soundness import require_informed, require_matching_indices
 from mhirt_cli.spec.loader import load_spec
+from mhirt_cli.spec.schema import Spec
 
 
 def load_model(path: Path, edited: Path | None = None, **sampling: Any) -> Model:
     """Arguments that are not None replace the spec's `model` and `sampling` settings."""
-    spec = load_spec(path, edited, **sampling)
+    return model_of(load_spec(path, edited, **sampling))
+
+
+def model_of(spec: Spec) -> Model:
     return checked(build_model(make_form(spec, load_dataset(spec))))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.model.anchoring.names import LABELS, MEAN, SD, WATCHED
 from mhirt_cli.model.build import Model
-from mhirt_cli.model.quantities import Quantity, labelled_cells, trait_of_rows
+from mhirt_cli.model.facts import Role
+from mhirt_cli.model.quantities import Quantity, labelled_cells, moved, trait_of_rows
 from mhirt_cli.model.shares import shares
 from mhirt_cli.model.structure.terms import Level
 
@@ -43,10 +44,11 @@ class Slot:
     derived: bool = False
     unit: float = 1
     """The variable is the parameter times this."""
-    in_sds_of: tuple[int, ...] = ()
-    """The traits by whose SDs, on the scale of the results, the variable is also divided."""
-    follows: tuple[Quantity, int] | None = None
-    """An item parameter's quantity and trait, if it must be moved to that scale."""
+    role: Role | None = None
+    traits: tuple[int, ...] = ()
+    """How it follows a change of scale, and of which first-order traits, one after the other."""
+    linked: bool = False
+    """Whether the variable is on the standardised scale, and the results on another."""
 
     @property
     def name(self) -> str:
@@ -54,11 +56,8 @@ class Slot:
 
     def read(self, traces: Values) -> Parameter:
         draws = np.moveaxis(traces[self.variable], (0, 1), (-2, -1))[self.cell] / self.unit
-        for trait in self.in_sds_of:
-            draws = draws * traces[SD][..., trait]
-        if self.follows:
-            quantity, trait = self.follows
-            draws = quantity.moved(draws, *(traces[name][..., trait].T for name in (MEAN, SD)))
+        for trait in self.traits if self.linked else ():
+            draws = moved(self.role, draws, *(traces[name][..., trait].T for name in (MEAN, SD)))
         return Parameter(self.family, self.labels, draws, self.kind, self.derived)
 
 
@@ -85,15 +84,14 @@ def _of_quantities(model: Model) -> Iterator[Slot]:
             for cell, labels in labelled_cells(quantity, model.program, model.axes).items():
                 if not (model.anchors and model.anchors.fixes(quantity.variable, cell)):
                     slot = Slot(quantity.label, labels, quantity.variable, cell, kind, derived)
-                    yield replace(slot, follows=follower(model, quantity, cell))
+                    yield following(slot, model, quantity)
 
 
-def follower(
-    model: Model, quantity: Quantity, cell: tuple[int, ...]
-) -> tuple[Quantity, int] | None:
-    if model.anchors or not (model.structure.spec.rescaled and quantity.by_trait):
-        return None
-    return quantity, int(trait_of_rows(quantity, cell[0] + 1)[-1])
+def following(slot: Slot, model: Model, quantity: Quantity) -> Slot:
+    """Fixed items keep the others on the scale of the results."""
+    traits = trait_of_rows(quantity, slot.cell[0] + 1)[-1:].tolist() if quantity.by_trait else []
+    linked = model.structure.spec.rescaled and not model.anchors
+    return replace(slot, role=quantity.role, traits=tuple(traits), linked=linked)
 
 
 def _of_link(model: Model) -> Iterator[Slot]:
@@ -102,7 +100,8 @@ def _of_link(model: Model) -> Iterator[Slot]:
     for variable, label in LABELS.items():
         if model.has_link(variable) and (variable in model.program.unknowns or computed[variable]):
             for v, trait in enumerate(traits):
-                yield Slot(label, (trait,), variable, (v,), "structure", computed[variable])
+                slot = Slot(label, (trait,), variable, (v,), "structure", computed[variable])
+                yield replace(slot, role="distance" if variable == SD else "location", traits=(v,))
     for n in range(model.program.shapes[WATCHED][0]) if model.has_link(WATCHED) else ():
         yield Slot("score", (model.dataset.ids[n], traits[0]), WATCHED, (n,), "structure", True)
 
@@ -119,7 +118,7 @@ def _of_structure(model: Model) -> Iterator[Slot]:
     for key, design in model.dataset.designs.items():
         for k, t in np.argwhere(structure.masks[key] & model.has(f"effect_{key}")).tolist():
             slot = Slot("effect", (names[t], design.names[k]), f"effect_{key}", (k, t), "structure")
-            yield replace(slot, unit=design.units[k], in_sds_of=_rescaled(model, t))
+            yield _in_units(replace(slot, unit=design.units[k]), model, t)
     for level in structure.levels:
         yield from _of_level(model, level)
 
@@ -129,7 +128,7 @@ def _of_level(model: Model, level: Level) -> Iterator[Slot]:
 
     def slot(family: str, variable: str, *rows: int) -> Slot:
         shifted = (level.rows[q].trait for q in rows if level.rows[q].term.parent is None)
-        return Slot(
+        plain = Slot(
             family,
             (level.name, *(level.labels[q] for q in rows)),
             variable + level.suffix,
@@ -137,8 +136,8 @@ def _of_level(model: Model, level: Level) -> Iterator[Slot]:
             "structure",
             derived=factor and family == "cov",
             unit=float(units[list(rows)].prod()),
-            in_sds_of=_rescaled(model, *shifted),
         )
+        return _in_units(plain, model, *shifted)
 
     if model.has(f"lambda{level.suffix}"):
         yield from (slot("cluster_loading", "lambda", q) for q in range(len(level.rows)))
@@ -154,7 +153,8 @@ def row_units(model: Model, level: Level) -> Floats:
     return np.array([1 if k is None else model.dataset.designs["W"].units[k] for k in columns])
 
 
-def _rescaled(model: Model, *traits: int) -> tuple[int, ...]:
+def _in_units(slot: Slot, model: Model, *traits: int) -> Slot:
     """Higher-order traits stay standardised."""
-    own = (t for t in traits if t < model.structure.trait_count)
-    return tuple(own) if model.structure.spec.rescaled else ()
+    own = tuple(t for t in traits if t < model.structure.trait_count)
+    role: Role | None = "distance" if own else None
+    return replace(slot, role=role, traits=own, linked=model.structure.spec.rescaled)

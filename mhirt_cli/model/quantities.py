@@ -49,12 +49,16 @@ class Quantity:
         return self.axes[0].block if self.axes else None
 
     def moved(self, value: Floats, origin: Floats, unit: Floats) -> Floats:
-        """As its role has it follow a trait that becomes origin + unit * trait, row by row."""
-        if self.role == "scale":
-            return (value.T / unit).T
-        if self.role in ("location", "distance"):
-            return (value.T * unit + origin * (self.role == "location")).T
-        return value
+        return moved(self.role, value, origin, unit)
+
+
+def moved(role: Role | None, value: Floats, origin: Floats, unit: Floats) -> Floats:
+    """As its role has it follow a trait that becomes origin + unit * trait, row by row."""
+    if role == "scale":
+        return (value.T / unit).T
+    if role in ("location", "distance"):
+        return (value.T * unit + origin * (role == "location")).T
+    return value
 
 
 def trait_of_rows(quantity: Quantity, rows: int) -> Ints:

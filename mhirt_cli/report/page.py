@@ -56,17 +56,25 @@ def chapters(run: Run, sections: list[Section]) -> list[Chapter]:
 
 
 def html_report(run: Run, parts: list[Chapter], drawings: dict[str, bytes]) -> str:
-    """`drawings` holds each picture as SVG."""
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    template = (TEMPLATES / "report" / "page.html.j2").read_text(encoding="utf-8")
     notes = [*run.record["description"], *(n for p in parts for s in p.sections for n in s.notes)]
-    return environment.from_string(template).render(
+    version = run.record["versions"]["mhirt"]
+    return html_page(
+        parts,
+        drawings,
         name=run.name,
-        summary=run.record["description"][0],
-        version=run.record["versions"]["mhirt"],
+        summary=f"{run.record['description'][0]} Fitted by mhirt {version}.",
         verdicts={"Converged?": convergence_verdict(run.record), "Does it fit?": fit_verdict(run)},
         steps=next_steps(run),
         warnings=[note for note in notes if note.startswith("Warning")],
+    )
+
+
+def html_page(parts: list[Chapter], drawings: dict[str, bytes], **heading: object) -> str:
+    """`drawings` holds each picture as SVG."""
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    template = (TEMPLATES / "report" / "page.html.j2").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        heading,
         chapters=parts,
         images={name: b64encode(svg).decode() for name, svg in drawings.items()},
         width=WIDTH,

@@ -61,7 +61,7 @@ class ProgressDisplay:
                 advice, self._advice = self._advice(), None
                 if advice:
                     self.tell(advice)
-            left = _duration(seconds)
+            left = duration(seconds)
             text += f"; {'about' if self._firm else 'at least'} {left} left"
         self._bar.update(self._task, total=self._total, completed=self._done, description=text)
         if not self._console.is_terminal and now >= self._next_line:
@@ -69,7 +69,7 @@ class ProgressDisplay:
             self._next_line = now + _SECONDS_BETWEEN_LINES
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

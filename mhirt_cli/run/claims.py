@@ -90,7 +90,8 @@ def check_folder(spec: Path, out: Path | None, inputs: list[Path]) -> RunFolder:
 
 
 def has_checkpoints(path: Path) -> bool:
-    return any((path / CHECKPOINTS).glob("chain*"))
+    """Those of a fit's chains, or of a study's fits."""
+    return any(any((path / CHECKPOINTS).glob(names)) for names in ("chain*", "fit*"))
 
 
 def _default_paths(spec: Path) -> Iterator[Path]:

@@ -15,7 +15,7 @@ from mhirt_cli.run.folder import FORMAT, RunFolder
 from mhirt_cli.spec.schema import LENGTH_KEYS, Spec
 
 _LENGTHS = {f"sampling.{key}" for key in LENGTH_KEYS}
-_AFTER_SAMPLING = ("simulate", "scores", "variants")
+_AFTER_SAMPLING = ("simulate", "study", "scores", "variants")
 """Sections that have no bearing on the draws. A variant's own settings stand in the others."""
 
 

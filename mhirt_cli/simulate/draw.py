@@ -38,7 +38,8 @@ class Simulated:
     """The true `parameters`, `scores` and `cluster_effects`, named as in a fit's tables."""
 
 
-def simulate(spec: Spec, seed: int | None = None) -> Simulated:
+def simulate(spec: Spec, seed: int | None = None, parameter_seed: int | None = None) -> Simulated:
+    """With one `parameter_seed`, each `seed` gives other persons under the same parameters."""
     if not (plan := spec.simulate):
         raise InputError("The spec needs a `simulate` section, such as `simulate: {persons: 500}`.")
     (file, *more), own_files = spec.data.file, any(level.file for level in spec.clusters.values())
@@ -61,7 +62,8 @@ def simulate(spec: Spec, seed: int | None = None) -> Simulated:
     wanted = [*recording.traced, *recording.averaged, *others]
     if obstacle := evaluator.drawing_obstacle([*wanted, *evaluator.outcomes], []):
         raise InputError(f"mhirt cannot simulate from this model. {obstacle}")
-    truth = draw_truth(model, plan.values, wanted, rng)
+    parameter_rng = rng if parameter_seed is None else np.random.default_rng(parameter_seed)
+    truth = draw_truth(model, plan.values, wanted, rng, parameter_rng)
     _require_numbers(model, truth.values)
     probabilities = evaluator.probabilities(truth.values)
     if problem := invalid_probabilities(model, probabilities, _ADVICE):

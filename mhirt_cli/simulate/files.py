@@ -9,8 +9,7 @@ from mhirt_cli.simulate.draw import Simulated
 
 def save(simulated: Simulated, out: Path | None) -> list[Path]:
     """The data go where the spec expects them, or under that name in `out`."""
-    data = simulated.model.structure.spec.data
-    (file,) = data.file
+    (file,) = simulated.model.structure.spec.data.file
     folder = RunFolder(out or file.parent)
     tables = {f"{file.stem}_true_{n}.csv": table for n, table in simulated.tables.items()}
     paths = [folder.path / name for name in (file.name, *tables)]
@@ -19,14 +18,19 @@ def save(simulated: Simulated, out: Path | None) -> list[Path]:
             f"mhirt never overwrites a file, and found {listing(taken)}. Delete what you no "
             "longer need, or name another folder with --out."
         )
-    text = simulated.data.to_csv(index=False, lineterminator="\n")
-    try:
-        folder.write_bytes(file.name, text.encode(data.encoding or "utf-8"))
-    except UnicodeEncodeError as error:
-        raise InputError(f"data.encoding: {data.encoding} has no '{text[error.start]}'.") from None
+    save_data(simulated, folder)
     for name, table in tables.items():
         folder.write_table(name, table)
     return paths
+
+
+def save_data(simulated: Simulated, folder: RunFolder) -> None:
+    data = simulated.model.structure.spec.data
+    text = simulated.data.to_csv(index=False, lineterminator="\n")
+    try:
+        folder.write_bytes(data.file[0].name, text.encode(data.encoding or "utf-8"))
+    except UnicodeEncodeError as error:
+        raise InputError(f"data.encoding: {data.encoding} has no '{text[error.start]}'.") from None
 
 
 def summary(simulated: Simulated, paths: list[Path]) -> list[str]:

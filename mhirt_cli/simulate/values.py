@@ -33,11 +33,16 @@ class Truth:
 
 
 def draw_truth(
-    model: Model, stated: dict[str, Value], wanted: list[str], rng: np.random.Generator
+    model: Model,
+    stated: dict[str, Value],
+    wanted: list[str],
+    rng: np.random.Generator,
+    parameter_rng: np.random.Generator,
 ) -> Truth:
-    """The `wanted` variables, and all that they depend on."""
+    """The `wanted` variables, and all that they depend on. `rng` draws those of persons and
+    clusters."""
     program, free = model.program, [slot for slot in slots(model) if not slot.derived]
-    numbers = _standardised(model, free, _numbers(free, stated, rng))
+    numbers = _standardised(model, free, _numbers(free, stated, parameter_rng))
     fixed: Values = {}
     for slot, number in numbers.items():
         blank = np.full(program.shapes[slot.variable], np.nan)
@@ -49,11 +54,13 @@ def draw_truth(
     }
     bypassed = _bypassed(model, free, numbers)
     idle = {slot.variable for slot in free if slot.name in bypassed}
+    variables = {slot.variable for slot in free}
+    parameters = variables | upstream(program.parents, variables)
 
     def choose(name: str, cells: Ints, law: Law) -> Floats:
         if name in idle:
             return law.typical()
-        drawn = law.draw(rng).reshape(cells.shape)
+        drawn = law.draw(parameter_rng if name in parameters else rng).reshape(cells.shape)
         if name not in fixed:
             return drawn
         wanted = np.asarray(fixed[name].take(cells))
@@ -91,7 +98,7 @@ def _standardised(model: Model, free: list[Slot], numbers: dict[Slot, float]) ->
         raise InputError("simulate.values: `sd` must be positive.")
     usual = model.anchors.settings.sd or 1
     return {
-        slot: number / math.prod(of_trait.get(v, usual) for v in slot.in_sds_of)
+        slot: number / math.prod(of_trait.get(v, usual) for v in slot.traits if slot.linked)
         for slot, number in numbers.items()
     }
 

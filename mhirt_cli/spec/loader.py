@@ -43,7 +43,17 @@ def load_spec(
 ) -> Spec:
     """Read a spec. Arguments that are not None replace its `model` and `sampling` settings.
     `folder` is where it stood, if this is a copy."""
-    folder = folder or path.parent
+    folder, (text, given) = folder or path.parent, read_yaml(path)
+    wanted = given
+    if isinstance(given, dict):
+        given = with_variant(given, variant, path) if variant else given
+        wanted = given | {"sampling": replaced(given.get("sampling", {}), sampling)}
+    spec = validated(wanted, folder, f"{path}, variant {variant}" if variant else str(path))
+    spec._source, spec._given, spec._variant = text, given, variant
+    return spec.model_copy(update={"model": model}) if model else spec
+
+
+def read_yaml(path: Path) -> tuple[bytes, Any]:
     if path.suffix in (".bug", ".j2"):
         raise InputError(
             f"{path} is a model, but the data and labels come from a YAML spec. Name a template "
@@ -58,22 +68,23 @@ def load_spec(
         raise InputError(f"Cannot read the spec {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}{_describe_syntax(error)}") from None
-    wanted = given
     if isinstance(given, dict):
         # A section whose lines are all commented out is as good as absent.
         given = {key: value for key, value in given.items() if value != ""}
-        given = with_variant(given, variant, path) if variant else given
-        wanted = given | {"sampling": _replaced(given.get("sampling", {}), sampling)}
+    return text, given
+
+
+def validated(given: Any, folder: Path, where: str) -> Spec:
     try:
-        spec = Spec.model_validate(wanted, context={"folder": folder})
+        spec = Spec.model_validate(given, context={"folder": folder})
     except ValidationError as error:
-        where = f"{path}, variant {variant}" if variant else path
         raise InputError(f"{where}: {_describe(error.errors()[0])}") from None
-    spec._source, spec._folder, spec._given, spec._variant = text, folder, given, variant
-    return spec.model_copy(update={"model": model}) if model else spec
+    spec._folder = folder
+    return spec
 
 
-def _replaced(settings: object, options: dict[str, object]) -> object:
+def replaced(settings: object, options: dict[str, object]) -> object:
+    """By those options that are not None."""
     if not isinstance(settings, dict):
         return settings
     merged = settings | {key: value for key, value in options.items() if value is not None}

@@ -15,6 +15,7 @@ from mhirt_cli.spec.fixed import Fixed
 from mhirt_cli.spec.priors import Priors
 from mhirt_cli.spec.scores import Scores
 from mhirt_cli.spec.simulation import Simulation
+from mhirt_cli.spec.study import Study
 from mhirt_cli.spec.traits import Trait, require_sound_paths
 from mhirt_cli.spec.variants import VariantName
 
@@ -104,6 +105,8 @@ class Spec(Section):
     )
     """Models to fit and compare, each by the keys in which it differs from this spec."""
     simulate: Simulation | None = None
+    study: Study | None = None
+    """For `mhirt study`, which fits the `variants` to each simulated data set."""
     _variant: str | None = None
     _source: bytes = b""
     _folder: Path = Path()

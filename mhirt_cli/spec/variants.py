@@ -9,7 +9,8 @@ from pydantic import AfterValidator
 from mhirt_cli.errors import InputError, suggestion
 from mhirt_cli.spec.fields import Text
 
-_MERGED_LEVELS = {"data": 1, "priors": 1, "sampling": 1, "scores": 1, "fixed": 1, "clusters": 2}
+_MERGED_LEVELS = dict.fromkeys(["data", "priors", "sampling", "scores", "fixed"], 1)
+_MERGED_LEVELS |= {"clusters": 2, "simulate": 2}
 """How deep a variant's mapping adds to the spec's. Anything else replaces it whole."""
 
 
@@ -30,13 +31,26 @@ def with_variant(given: dict[str, Any], name: str, path: Path) -> dict[str, Any]
         raise InputError(f"--variant: {path} has no `variants`.")
     if name not in variants:
         raise InputError(f"--variant: {path} has no '{name}'. {suggestion(name, variants)}")
-    merged = dict(given)
-    for key, value in variants[name].items() if isinstance(variants[name], dict) else ():
-        if key == "variants":
-            raise InputError(f"{path}, variant {name}: a variant cannot have variants.")
-        merged[key] = _merged(given.get(key), value, _MERGED_LEVELS.get(key, 0))
+    changes = variants[name] if isinstance(variants[name], dict) else {}
+    if "variants" in changes:
+        raise InputError(f"{path}, variant {name}: a variant cannot have variants.")
+    return changed(given, changes)
+
+
+def changed(given: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = given | {
+        key: _merged(given.get(key), value, _MERGED_LEVELS.get(key, 0))
+        for key, value in changes.items()
+    }
     # An empty mapping, as in `clusters: {}`, takes a section away.
     return {key: value for key, value in merged.items() if value != {}}
+
+
+def with_value(given: Any, keys: list[str], value: Any) -> Any:
+    if not keys:
+        return value
+    usual = given if isinstance(given, dict) else {}
+    return usual | {keys[0]: with_value(usual.get(keys[0]), keys[1:], value)}
 
 
 def _merged(usual: Any, own: Any, levels: int) -> Any:

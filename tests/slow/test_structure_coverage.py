@@ -1,5 +1,7 @@
 """Whether the further structures' 95% intervals hold the values that the data were drawn with."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,11 @@ def assert_nominal(replications):
 def test_on_the_native_engine(model_of, name):
     case, item_model, found = CASES[name], _ITEM_MODELS.get(name, "2pl"), []
     for seed in range(100):
+        if name == "dif_shrinkage":
+            # Shrunken intervals cover on average over their prior: small values more often than
+            # 95%, and middling ones less often.
+            sizes = 0.1 * np.random.default_rng([seed, 1]).standard_t(2, 8)
+            case = replace(case, dif={f"A{i:02}": size for i, size in enumerate(sizes, 1)})
         table, truth = case.simulate(seed, item_model, items=6 + 2 * bool(case.dif))
         model = model_of(table, item_model=item_model, **case.spec)
         traces = native_worker(model, 100, seed).draws(0, 800)

@@ -1,6 +1,5 @@
 """Setting up a model's chains for the native sampler."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 
@@ -14,7 +13,7 @@ from mhirt_cli.engines.native.chain import NativeChain
 from mhirt_cli.engines.native.compiling import is_cached
 from mhirt_cli.engines.native.plan import Plan, trace_model
 from mhirt_cli.engines.native.sweep import sweeps
-from mhirt_cli.engines.pool import Engine
+from mhirt_cli.engines.pool import Engine, usable_cores
 from mhirt_cli.engines.worker import generator_after
 from mhirt_cli.errors import InputError
 from mhirt_cli.model.build import Model
@@ -36,11 +35,10 @@ def prepare_native(model: Model, guess: Guess, starts: list[Values], seeds: list
         start, rng = record.values or starts[number], generator_after(seeds[number], record)
         return partial(NativeChain, plan, start, rng, record, model.structure.spec.sampling.burn_in)
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return Engine(
         chain,
         InThread,
-        most_at_once=cores,
+        most_at_once=usable_cores(),
         about={"name": "native", "version": numba.__version__},
         notes=[] if is_cached(sweeps) else [_FIRST_RUN],
         replicator=plan.replicator,

@@ -1,0 +1,1 @@
+"""Simulation studies: many simulated data sets, each fitted by several models."""
