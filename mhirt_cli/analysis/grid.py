@@ -16,6 +16,8 @@ from mhirt_cli.run.fitted import Fitted
 
 _MOST_CHECKED = 100_000
 LEAST_LOG = -700
+_LEAST_CHANCE = 1e-16
+"""Below this, 1 - p rounds to 0. A lower floor would be a cliff, which a cubic overshoots."""
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,7 @@ def require_one_trait_each(fitted: Fitted, kinds: Kinds, examples: Ints) -> None
 
 def log_chances(table: Floats) -> Floats:
     """From `Grid.probabilities`, a row for each example and category."""
-    with np.errstate(all="ignore"):
-        return np.fmax(np.log(table.transpose(0, 2, 1)), LEAST_LOG).reshape(-1, table.shape[1])
+    return np.log(np.fmax(table.transpose(0, 2, 1), _LEAST_CHANCE)).reshape(-1, table.shape[1])
 
 
 def _refined(kind: Ints, values: Floats | Ints) -> Ints:

@@ -103,8 +103,9 @@ def test_a_variant_adds_to_some_sections_and_replaces_others(write_spec):
     }
     path = write_spec(TABLE, variants=variants, **SPEC)
     x, y = (load_spec(path, variant=name) for name in "xy")
-    assert (x.cluster.id, [*x.cluster.covariates], [*x.traits]) == (["school"], ["private"], ["a"])
-    assert (y.cluster, y.data.id, y.data.reverse) == (None, ["pupil"], ["A01"])
+    school = x.clusters["school"]
+    assert (school.id, [*school.covariates], [*x.traits]) == (["school"], ["private"], ["a"])
+    assert (y.clusters, y.data.id, y.data.reverse) == ({}, ["pupil"], ["A01"])
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.comparison.criteria import standard_error, waic_and_loo
 from mhirt_cli.comparison.marginal import marginal_log_likelihood
 from mhirt_cli.model.catalogue import built_in_text
+from mhirt_cli.run.fitted import Fitted
 from tests.fitting import BRIEF, example, native_run, traits_of
 from tests.quadrature import GRID, by_item, joint, likelihood
 from tests.simulation import simulate
@@ -45,6 +46,21 @@ def test_the_integral_over_traits_matches_a_plain_grid(tmp_path, model, names, p
     theirs = [np.log(joint([c[n] for c in curves], means[n], covariance).sum()) for n in persons]
     assert_same_integrals(ours[number, persons], theirs)
     assert ours[:, 0] == pytest.approx(0, abs=1e-12)
+
+
+def test_one_draw_of_a_very_steep_slope_does_not_inflate_the_likelihood(tmp_path, monkeypatch):
+    """The grid is chosen on a few draws, and at this one 1 - p rounds to 0 within it."""
+    table = simulate("2pl", 1, items=8, slope=1.5, spread=1).table
+    run = native_run(tmp_path, table, sampling=SHORT)
+    draws = list(run.fitted.joint())
+    draws[7] = draws[7] | {"slope": np.array([25, *draws[7]["slope"][1:]])}
+    monkeypatch.setattr(Fitted, "joint", lambda _, count=None: iter(draws[:count]))
+    curves = likelihood(
+        table, "a", "2pl", *(by_item(run, draws[7], f) for f in ("slope", "difficulty"))
+    )
+    theirs = np.log(curves @ norm.pdf(GRID) * (GRID[1] - GRID[0]))
+    gaps = marginal_log_likelihood(run.fitted)[7] - theirs
+    assert gaps.max() < 0.2 and abs(gaps.mean()) < 0.01
 
 
 def test_a_testlet_s_effect_is_integrated_out_too(tmp_path):

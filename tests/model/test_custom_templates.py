@@ -72,7 +72,7 @@ def test_parameters_of_every_level_are_named_by_their_labels(model_of):
         "pull[A2,0] pull[A2,1] pull[A3,0] pull[A3,1] pull[A4,0] pull[A4,1] twice"
     )
     assert [s.name for s in person_scores(model)] == ["a", "pace", "mood[x]", "mood[Y]"]
-    assert [s.name for s in cluster_scores(model)] == ["a", "climate"]
+    assert [s.name for s in cluster_scores(model, model.dataset.clusters)] == ["a", "climate"]
 
 
 def test_a_new_parameter_takes_a_prior_from_the_spec(model_of):

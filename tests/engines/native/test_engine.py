@@ -140,7 +140,8 @@ def test_long_tests_extreme_scores_and_steep_slopes_neither_underflow_nor_stick(
         > 0.3 * 200 * sweep.ROUNDS
     )
     theta = worker.finish()[0].moments["theta1"].mean[:, 0]
-    assert (theta.argmax(), theta.argmin()) == (0, 1)
+    scores = table[items].sum(axis=1)
+    assert (scores[theta.argmax()], scores[theta.argmin()]) == (1200, 0)
 
 
 def test_one_who_disagrees_with_everything_is_sampled_at_both_ends(model_of):
