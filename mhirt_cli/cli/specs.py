@@ -116,6 +116,7 @@ def fit(
       plausible_values.csv draws of them, for analysing groups
       items.csv            each item's parameters and fit
       cluster_effects.csv  each cluster's effects
+      dif.csv              items that differ between groups, if `dif` asks
       fit.json             convergence, DIC, predictive checks, reliability
       posterior.nc         the draws, for ArviZ
       model.bug, jags/     the model and its data, for plain JAGS

@@ -16,6 +16,7 @@ type Row = dict[Any, Any]
 _STATUSES = ["converged", "unconverged", "failed"]
 _ACROSS = {"mean": "mean", "SD": "std", "max": "max", "min": "min"}
 _ONE_BY_ONE = ("loading", "path", "effect")
+_SIGNED = (*_ONE_BY_ONE, "cor", "cluster_loading")
 _ERRORS = ["bias", "MCSE", "RMSE", "MCSE", "coverage", "MCSE"]
 
 
@@ -168,7 +169,8 @@ def _structure(parameters: pd.DataFrame, number: int) -> Section:
         ["true", "mean", "SD", "coverage", "MCSE", "excludes 0", "MCSE"],
         lambda row: [
             *(figure(row[name]) for name in ("true", "mean", "sd")),
-            *_with_errors(row, "coverage", "excludes_zero"),
+            *_with_errors(row, "coverage"),
+            *(_with_errors(row, "excludes_zero") if row["group"] in _SIGNED else ["", ""]),
         ],
         "Means over replications; SD is the posterior's. For an effect, the share of 95% intervals "
         "that exclude 0 is the power, or the rate of false alarms if its true value is 0.",

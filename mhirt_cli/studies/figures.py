@@ -10,7 +10,9 @@ _COLUMNS, _LEGEND = 3, 0.3
 
 def bias_plots(findings: Findings, condition: str, number: int) -> Picture | None:
     table = findings.parameters.dropna(subset="true")
-    groups = table[table["condition"] == condition].groupby("group", sort=False)
+    table = table[table["condition"] == condition]
+    varied = table.groupby("group")["true"].transform("nunique") > 1
+    groups = table[varied].groupby("group", sort=False)
     if not len(groups):
         return None
     grid = panels(len(groups), _COLUMNS, 1.3, (0.55, 0.7), 0.45 + _LEGEND)
