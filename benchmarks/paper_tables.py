@@ -67,7 +67,9 @@ def main() -> None:
     found = pd.concat(map(ours, parser.parse_args().folders))
     both = pd.read_csv(PAPER).merge(found.reset_index(), on=KEYS, suffixes=("_paper", ""))
     for number, own in both.groupby("table"):
-        columns = [c for c in ("bias", "rmse", "reliability", "rejected") if own[f"{c}_paper"].count()]
+        columns = [
+            c for c in ("bias", "rmse", "reliability", "rejected") if own[f"{c}_paper"].count()
+        ]
         section = side_by_side(f"Table {number}", own, columns, ".0f" if number == 4 else ".3f")
         print(f"##{markdown_section(section)}\n")
 

@@ -119,7 +119,7 @@ def level_state(
         half_t_df=float(half_t.df if half_t else 0),
         half_t_rate=float(half_t.scale**-2 if half_t else 0),
         steps=walk_steps(
-            (count, max(size * (size + 1) // 2, size + cells.shape[1])), max(clusters, 1) ** -0.5
+            (count, size + max(size * (size + 1) // 2, cells.shape[1])), max(clusters, 1) ** -0.5
         ),
         sums=np.zeros((raw + 1, raw, clusters)),
         evidence=np.zeros((size**2, clusters)),

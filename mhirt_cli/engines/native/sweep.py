@@ -9,6 +9,7 @@ from mhirt_cli.engines.native import vector_math as vm
 from mhirt_cli.engines.native.compiling import entry
 from mhirt_cli.engines.native.moves import (
     blocks,
+    clusters,
     frame,
     hyperparameters,
     joint,
@@ -75,6 +76,8 @@ def sweeps(
             persons.fit_stand_in(machine, own)
             for turn in range(1 + state.further_transports[0]):
                 transport.update(state, turn == 0, rng)
+            for level in range(len(levels.clusters)):
+                clusters.draw_mixing(levels, level, rng)
 
         if len(own.upper):
             persons.draw_upper(own, within, matrices[0], rng)

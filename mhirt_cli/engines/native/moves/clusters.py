@@ -85,10 +85,11 @@ def walk(
     rng: np.random.Generator,
 ) -> None:
     """Steps in a level's loadings, or in the Cholesky factor of its covariance, with its clusters
-    integrated out."""
+    integrated out. So are the half-t prior's mixing variables, which would hold a variance that is
+    near 0 there: `draw_mixing` must follow before they are used."""
     kind, size, tuning = levels.kind[level], levels.rows[level], levels.steps[level]
     entries = size if kind == DIAGONAL else size * (size + 1) // 2
-    entries = listed(levels.loadings[level]) + size if kind == FACTOR else entries
+    entries = size + (listed(levels.loadings[level]) if kind == FACTOR else entries)
     dense.cholesky(levels.covariance[level], root, size)
     current = _density(machine, levels, level, directions, root)
     for _ in range(_STEPS_PER_ENTRY * entries):
@@ -108,17 +109,21 @@ def walk(
 
 @kernel
 def _step(memory: Floats, levels: Levels, level: int, root: Floats, k: int, step: float) -> float:
-    """In one entry; or in the size of all a trait's loadings, whose ratios the data know far
-    better. Returns the log Jacobian."""
-    loadings, jacobian = levels.loadings[level], 0.0
-    if levels.kind[level] != FACTOR:
-        i, j = k if levels.kind[level] == DIAGONAL else 0, k
+    """In one entry; or in the size of a trait's loadings, or of a row of the factor, leaving their
+    ratios. Returns the log Jacobian."""
+    loadings, jacobian, size = levels.loadings[level], 0.0, levels.rows[level]
+    if levels.kind[level] != FACTOR and k < size:
+        for j in range(k + 1):
+            root[k, j] *= math.exp(step)
+        jacobian = step if levels.kind[level] == DIAGONAL else (k + 1) * step
+    elif levels.kind[level] != FACTOR:
+        i, j = k - size if levels.kind[level] == DIAGONAL else 0, k - size
         while j > i:
             i += 1
             j -= i
         root[i, j] += step
-    elif k >= levels.rows[level]:
-        memory[loadings[k - levels.rows[level]]] += step
+    elif k >= size:
+        memory[loadings[k - size]] += step
     else:
         for q in range(listed(loadings)):
             if levels.loaded[level, q] == k:
@@ -141,7 +146,11 @@ def _density(
     for i in range(size):
         block, jacobian = (1, 1) if levels.kind[level] == DIAGONAL else (size, size - i)
         power = jacobian - (levels.df[level] + block + 1) - levels.clusters[level]
-        density += power * math.log(root[i, i]) - 0.5 * levels.scatter[level, i] * precision[i, i]
+        density += power * math.log(root[i, i])
+        if levels.half_t_df:
+            density -= (levels.df[level] + 1) / 2 * math.log(_mixing_rate(levels, level, i))
+        else:
+            density -= 0.5 * levels.scatter[level, i] * precision[i, i]
     return density + integrate(levels, level)
 
 
@@ -169,8 +178,18 @@ def draw_covariance(levels: Levels, level: int, matrices: Floats, rng: np.random
             vm.add_scaled(precision[i], columns[j, i], columns[j], size)
     dense.cholesky(precision, root, size)
     dense.invert_root(root, levels.covariance[level], size)
-    for i in range(size if levels.half_t_df else 0):
-        rate = levels.half_t_df * precision[i, i] + levels.half_t_rate
+    draw_mixing(levels, level, rng)
+
+
+@kernel
+def _mixing_rate(levels: Levels, level: int, row: int) -> float:
+    return levels.half_t_df * levels.precision[level, row, row] + levels.half_t_rate
+
+
+@kernel
+def draw_mixing(levels: Levels, level: int, rng: np.random.Generator) -> None:
+    for i in range(levels.rows[level] if levels.half_t_df and levels.kind[level] != FACTOR else 0):
+        rate = _mixing_rate(levels, level, i)
         levels.mixing[level, i] = rng.standard_gamma((levels.df[level] + 1) / 2) / rate
         levels.scatter[level, i] = 2 * levels.half_t_df * levels.mixing[level, i]
 
