@@ -31,12 +31,11 @@ class Kinds:
         of_person = np.zeros(responses.shape[0], dtype=np.intp)
         for name in read & {*anatomy.of_persons}:
             of_person = _refined(of_person, fitted.data[name])
-        of_response, first = _refined(responses.item, of_person[responses.person]), 0
+        of_response = _refined(responses.item, of_person[responses.person])
         for outcome, names in anatomy.of_responses.items():
-            own = slice(first, first := first + len(fitted.data[outcome]))
             for name in names:
                 values = np.zeros((len(responses), *fitted.data[name].shape[1:]))
-                values[own] = fitted.data[name]
+                values[fitted.blocks[outcome]] = fitted.data[name]
                 of_response = _refined(of_response, values)
         return cls(of_person, of_response)
 

@@ -8,12 +8,13 @@ from rich.console import Console
 from mhirt_cli.comparison.sameness import Answers, require_same_responses
 from mhirt_cli.errors import InputError
 from mhirt_cli.fitting import fit_spec
-from mhirt_cli.model.load import load_model
+from mhirt_cli.model.load import model_of
 from mhirt_cli.report.terminal import print_verdict
 from mhirt_cli.report.verdicts import convergence_verdict
 from mhirt_cli.run.claims import IDENTITY
 from mhirt_cli.run.saved import Run
 from mhirt_cli.run.variants import variants_folder
+from mhirt_cli.spec.loader import load_spec
 
 
 def fit_variants(
@@ -42,10 +43,10 @@ def fit_variants(
 
 
 def _answers(spec: Path, name: str, options: dict[str, Any]) -> Answers:
+    own = load_spec(spec, variant=name, **options)
     try:
-        model = load_model(spec, variant=name, **options)
+        model = model_of(own)
     except InputError as error:
-        named = str(error).startswith((f"{spec}, variant", "--variant"))
-        raise (error if named else InputError(f"In the variant {name}: {error}")) from None
+        raise InputError(f"In the variant {name}: {error}") from None
     items = {item.name: item.codes for block in model.blocks for item in block.items}
     return model.dataset.ids, items, model.responses

@@ -89,9 +89,7 @@ def read_variable(
     levels = np.array([cell.value for cell in cells])
     reference, known = ("", known) if known else _contrasts(name, present, options, key)
     if (unknown := ~missing & ~np.isin(levels, list(known.levels))).any():
-        raise InputError(
-            f"{cite(unknown)}, but the fit knew only {listing(known.levels)}, in any case."
-        )
+        raise InputError(f"{cite(unknown)}, but the fit knew only {listing(known.levels)}.")
     columns = {
         label: np.where(missing, np.nan, levels == level)[positions]
         for level, label in known.levels.items()

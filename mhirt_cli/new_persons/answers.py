@@ -67,12 +67,12 @@ def template_columns(
     response to the same item as each of these."""
     anatomy, values = run.fitted.anatomy, dict[str, Floats]()
     for column in (column for column in run.precedent.columns if not column.in_item_table):
-        key, first = f"data.columns.{column.label}", 0
+        key = f"data.columns.{column.label}"
         if column.level == "person":
             table = layout.persons(column.sources, key)
             values |= {name: _column(table, column, data) for name in column.variables}
         for outcome, names in anatomy.of_responses.items():
-            own = (like >= first) & (like < (first := first + len(run.fitted.data[outcome])))
+            own = run.fitted.in_block(outcome, like)
             for name in {*names} & {*column.variables} if own.any() else ():
                 values[name] = _column(layout.table.rows(responses.row[own]), column, data)
     if data.long and not any(column.level == "response" for column in run.precedent.columns):

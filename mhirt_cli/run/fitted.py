@@ -5,13 +5,14 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
 from scipy.special import ndtr
 
-from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced
+from mhirt_cli.arrays import Bools, Floats, Ints, Values, evenly_spaced
 from mhirt_cli.bugs.graph import parents, upstream
 from mhirt_cli.bugs.printer import show_statements
 from mhirt_cli.bugs.source import Source
@@ -104,21 +105,30 @@ class Fitted:
         data = {k: v for k, v in self.data.items() if k not in self.anatomy.constants}
         return Evaluator(source, data, list(self.anatomy.of_responses), self.responses)
 
+    @cached_property
+    def blocks(self) -> dict[str, slice]:
+        """Where each outcome's responses lie among all."""
+        outcomes = self.anatomy.of_responses
+        ends = accumulate((len(self.data[outcome]) for outcome in outcomes), initial=0)
+        return {name: slice(*own) for name, own in zip(outcomes, pairwise(ends), strict=True)}
+
+    def in_block(self, outcome: str, rows: Ints) -> Bools:
+        return (rows >= self.blocks[outcome].start) & (rows < self.blocks[outcome].stop)
+
     def evaluator_for(
         self, like: Ints, responses: Responses, data: Values, also: Iterable[str] = ()
     ) -> Evaluator:
         """For other responses. Each is to the same item as the one of ours that `like` names, in
         the order of the blocks, and shares whatever `data` does not replace."""
-        known, outcomes, first = self.data | {"N": np.array(float(responses.shape[0]))}, [], 0
+        known, outcomes = self.data | {"N": np.array(float(responses.shape[0]))}, []
         for outcome, names in self.anatomy.of_responses.items():
-            suffix, end = outcome[1:], first + len(self.data[outcome])
-            own = (like >= first) & (like < end)
+            suffix, first = outcome[1:], self.blocks[outcome].start
+            own = self.in_block(outcome, like)
             known |= {name: self.data[name][like[own] - first] for name in [outcome, *names]}
             known[outcome] += responses.score[own] - self.responses.score[like[own]]
             known[f"person{suffix}"] = responses.person[own] + 1.0
             known[f"R{suffix}"] = np.array(float(own.sum()))
             outcomes += [outcome] * bool(own.any())
-            first = end
         statements = self.evaluator.statements
         wanted = [*outcomes, *self.anatomy.own_of_persons, *also]
         body = only(statements, upstream(parents(statements), wanted, self.anatomy.constants))

@@ -62,7 +62,7 @@ def summarise(jobs: list[Job], outcomes: list[Outcome], path: Path) -> Findings:
     levels = {job.cell.condition: job.cell.levels for job in jobs}
     return Findings(
         path,
-        pd.DataFrame({"condition": name} | own for name, own in levels.items()),
+        pd.DataFrame(own | {"condition": name} for name, own in levels.items()),
         fits,
         estimates[[*FIT, *_OF_AN_ESTIMATE]],
         _parameters(estimates),

@@ -2,9 +2,11 @@
 
 import multiprocessing
 import signal
+import tempfile
 from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 
 from mhirt_cli.engines.hosts import end_with_parent, without_main_module
 from mhirt_cli.errors import InputError, SamplingError
@@ -17,8 +19,11 @@ _DIED = "A worker died. If memory ran out, run fewer fits at a time."
 
 def locally(jobs: list[Job], at_once: int) -> Generator[tuple[Job, Outcome]]:
     """In the order in which they finish."""
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(at_once, multiprocessing.get_context("spawn"), _start) as pool:
+    others, context = set(multiprocessing.active_children()), multiprocessing.get_context("spawn")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ProcessPoolExecutor(at_once, context, partial(_start, scratch)) as pool,
+    ):
         try:
             with without_main_module():
                 futures = {pool.submit(run_job, job): job for job in jobs}
@@ -31,7 +36,9 @@ def locally(jobs: list[Job], at_once: int) -> Generator[tuple[Job, Outcome]]:
                 process.kill()
 
 
-def _start() -> None:
+def _start(scratch: str) -> None:
+    """A worker is ended by force, so its files go where the parent will remove them."""
+    tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     end_with_parent()
 
