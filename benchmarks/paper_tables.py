@@ -55,9 +55,11 @@ def side_by_side(title: str, both: pd.DataFrame, columns: list[str], style: str)
         + cells[f"{column}_paper"].map(lambda x: f" ({x:{style}})")
         for column in columns
     }
-    wide = pd.DataFrame(pairs).unstack("model", sort=False).fillna("")  # type: ignore[call-overload]
-    wide = wide[[(column, model) for model in models for column in columns]]
-    header = [f"{model} {column.replace('rmse', 'RMSE')}" for column, model in wide.columns]
+    wanted = [(column, model) for model in models for column in columns]
+    wide = pd.DataFrame(pairs).unstack("model")
+    rows = pd.MultiIndex.from_frame(both[["condition", "of"]].drop_duplicates())
+    wide = wide.reindex(rows)[wanted].fillna("")
+    header = [f"{model} {column.replace('rmse', 'RMSE')}" for column, model in wanted]
     return Section(title, ["items", "", *header], wide.reset_index().to_numpy().tolist(), [], 2)
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from mhirt_cli.bugs.distributions import CATEGORICAL, CONTINUOUS
 from mhirt_cli.bugs.functions import FUNCTIONS
+from mhirt_cli.studies.plan import load_plan
 from tests.fitting import mhirt
 
 ROOT = Path(__file__).parents[1]
@@ -82,6 +83,11 @@ def test_the_simulation_page_s_spec(tmp_path):
     named = set(re.findall(r"`(pupils\w*\.csv)`", (ROOT / "docs/simulation.md").read_text()))
     assert {path.name for path in tmp_path.glob("*.csv")} == named
     assert mhirt("render", tmp_path / "spec.yaml").exit_code == 0
+
+
+def test_the_studies_page_s_spec(tmp_path):
+    (tmp_path / "study.yaml").write_text(next(blocks("studies.md"))[1])
+    assert len(load_plan(tmp_path / "study.yaml", None, None, None).jobs) == 160
 
 
 def test_the_templates_page_lists_what_is_evaluated():
