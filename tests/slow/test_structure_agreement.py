@@ -19,13 +19,15 @@ pytestmark = pytest.mark.slow
 SPECS = {name: case.spec for name, case in CASES.items()} | COMBINED | COMBINED_ON_JAGS
 SPECS["dif_anchors"] = SPECS["dif_anchors"] | {"dif": {"by": "female", "anchors": "A03"}}
 _ITEM_MODELS = ["2pl", "gpcm", "1pl", "3pl", "grm", "2pl", "2pno", "nominal", "rsm", "testlet"]
+_LONGER = {"on_parent": 30_000, "levels": 40_000, "products_varying_levels": 40_000}
+"""JAGS visits a near mirror image, or a variance near 0, so seldom in these that a shorter run
+understates its own error."""
 
 
 @pytest.mark.parametrize(("name", "item_model"), list(zip(SPECS, cycle(_ITEM_MODELS))))
 def test_all_samplers_agree(model_of, name, item_model):
     model = tiny_model(model_of, item_model, SPECS[name])
-    # Its parent's near mirror image is visited so seldom that a short run understates its error.
-    draws = 30_000 if name == "on_parent" else 8000
+    draws = _LONGER.get(name, 8000)
     plain = plain_draws(model, draws)
     for form in ("centred", "noncentred"):
         assert largest_z(model, plain, tuned_draws(model, form, draws)) < LIMIT, form

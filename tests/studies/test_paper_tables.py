@@ -12,7 +12,8 @@ def test_locations_are_converted_to_the_paper_s_form_and_origin():
         ("gpcm", "step", "step[A01,1]", 1, 1),
     ]
     table = pd.DataFrame(rows, columns=["condition", "group", "name", "true", "mean"])
-    found = in_the_paper_s_terms(table.assign(model="m", replication=1))
+    table = table.astype({"true": float}).assign(model="m", replication=1)
+    found = in_the_paper_s_terms(table)
     assert found["of"].tolist() == ["slope", "location", "slope", "effect 1", "location"]
     assert found["true"].tolist() == [1, 3, 2, -1, 0.5]
     assert found["mean"].tolist() == [1.5, 3, 2, -0.5, 0.75]
