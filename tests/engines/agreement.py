@@ -82,6 +82,15 @@ def plain_draws(model, iterations):
     return {name: values[..., ::4] for name, values in draws.items()}
 
 
+def prior_draws(model, form, iterations):
+    """Without the responses, from model.bug if `form` is None."""
+    guess = make_guess(model)
+    start = make_start(model, guess, np.random.default_rng(1))
+    job = Tuning(model, guess, form).job(start, 2) if form else plain_job(model, start, 1)
+    data = {name: own for name, own in job.data.items() if name not in model.evaluator.outcomes}
+    return _jags_draws(model, replace(job, data=data), iterations, 100)
+
+
 def native_worker(model, burn_in, seed=2, spoil=lambda state: state):
     guess, rng = make_guess(model), np.random.default_rng(seed)
     record = ChainRecord(empty_latent_record(model))

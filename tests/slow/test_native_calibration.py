@@ -55,10 +55,14 @@ def test_true_values_rank_uniformly_unless_a_jacobian_is_left_out(write_spec, tm
             found.append((draws < truth.to_numpy()[:, None]).mean(axis=1) - 0.5)
 
     def largest_z(found):
-        """A uniform rank has a mean of 0 and a mean size of 1/4, with variances 1/12 and 1/48."""
+        """A uniform rank has a mean of 0 and a mean size of 1/4, with variances 1/12 and 1/48.
+        A wrong unit moves all slopes a little, which shows in their family's mean."""
         z = [np.mean(found, axis=0) * 12**0.5, (np.mean(np.abs(found), axis=0) - 0.25) * 48**0.5]
-        print(f"largest z {np.abs(z).max() * REPLICATIONS**0.5:.1f} of {np.size(z)}")
-        return np.abs(z).max() * REPLICATIONS**0.5
+        families = made.tables["parameters"]["name"].str.partition("[")[0]
+        pooled = pd.DataFrame(found).T.groupby(families).mean().T
+        z = np.abs([*z[0], *z[1], *pooled.mean() / pooled.std()]) * REPLICATIONS**0.5
+        print(f"largest z {z.max():.1f} of {len(z)}")
+        return z.max()
 
     assert largest_z(ranks[0]) < LIMIT < largest_z(ranks[1])
 

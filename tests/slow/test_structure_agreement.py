@@ -10,6 +10,7 @@ from tests.engines.agreement import (
     largest_z,
     native_draws,
     plain_draws,
+    prior_draws,
     tiny_model,
     tuned_draws,
 )
@@ -29,7 +30,13 @@ def test_all_samplers_agree(model_of, name, item_model):
     model = tiny_model(model_of, item_model, SPECS[name])
     draws = _LONGER.get(name, 8000)
     plain = plain_draws(model, draws)
-    for form in ("centred", "noncentred"):
-        assert largest_z(model, plain, tuned_draws(model, form, draws)) < LIMIT, form
+    assert largest_z(model, plain, tuned_draws(model, "centred", draws)) < LIMIT
+    if name in COMBINED_ON_JAGS:
+        # Given the responses, this form has some 20 effective draws in 40,000, too few to know
+        # their error. Its items are model.bug's own, so the prior is what could differ.
+        pair = (prior_draws(model, form, 20_000) for form in (None, "noncentred"))
+    else:
+        pair = plain, tuned_draws(model, "noncentred", draws)
+    assert largest_z(model, *pair) < LIMIT
     if not model.structure.not_normal:
         assert largest_z(model, plain, native_draws(model, draws)) < LIMIT
