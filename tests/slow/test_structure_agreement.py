@@ -33,7 +33,7 @@ def test_all_samplers_agree(model_of, name, item_model):
     assert largest_z(model, plain, tuned_draws(model, "centred", draws)) < LIMIT
     if name in COMBINED_ON_JAGS:
         # Given the responses, this form has some 20 effective draws in 40,000, too few to know
-        # their error. Its items are model.bug's own, so the prior is what could differ.
+        # their error. Every fit checks its deviance, so the prior is what could differ.
         pair = (prior_draws(model, form, 20_000) for form in (None, "noncentred"))
     else:
         pair = plain, tuned_draws(model, "noncentred", draws)
