@@ -52,6 +52,7 @@ def test_the_python_page(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.startswith("True mean")
 
 
+@pytest.mark.slow
 def test_a_model_of_your_own(tmp_path):
     for language, text, name in blocks("custom-models.md"):
         if language == "sh":

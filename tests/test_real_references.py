@@ -13,6 +13,7 @@ PUPIL = ["female", "hisei", "migra"]
 SCHOOL = {"id": "idschool", "covariates": ["mean(hisei)"]}
 
 
+@pytest.mark.slow
 def test_lsat6_against_the_published_posterior_and_mirt(fit_of, real_data):
     folder = real_data / "lsat6"
     # BUGS has flat priors on the slope and the five intercepts, slope * difficulty. In our
@@ -41,6 +42,7 @@ def test_lsat6_against_the_published_posterior_and_mirt(fit_of, real_data):
     assert_near_maximum_likelihood(fit.estimates, theirs | {"slope[a]": mirt["a", "Item_1"]})
 
 
+@pytest.mark.slow
 def test_pisa_against_the_jags_reference(fit_of, real_data):
     folder = real_data / "pisa2009_math_aut"
     # A half-t of scale 100 is flat where their uniform prior on the school SD matters.

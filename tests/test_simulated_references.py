@@ -26,6 +26,7 @@ def test_against_mirt(fit_of, name, file):
     assert not any(check["misfit"] for check in fit.record["ppmc"])
 
 
+@pytest.mark.slow
 def test_against_glmer_and_against_ignoring_the_schools(fit_of):
     spec = {"data": {"file": REFERENCES / "schools.csv"}, "item_model": "1pl", "sampling": SAMPLING}
     multilevel = fit_of(covariates=["female"], clusters={"school": SCHOOL}, **spec)
