@@ -32,5 +32,17 @@ def fit_stand_in(log_likelihood: Callable[[Floats], Floats], centre: Floats, sd:
         resolved, spread = (found > 0.4 * spread).all(), np.maximum(found, spread / 4)
         if resolved:
             break
-    precision = np.maximum(spread**-2 - sd**-2, 0)
+    return _leading_to(mean, spread**2, centre, sd)
+
+
+def covering(stand_ins: list[StandIn], centre: Floats, sd: Floats) -> StandIn:
+    """One whose posterior has the mean and variance of a mixture of theirs."""
+    precision, pull = np.array(stand_ins).swapaxes(0, 1)
+    variances = 1 / (precision + sd**-2)
+    means = (pull + centre / sd**2) * variances
+    return _leading_to(means.mean(axis=0), variances.mean(axis=0) + means.var(axis=0), centre, sd)
+
+
+def _leading_to(mean: Floats, variance: Floats, centre: Floats, sd: Floats) -> StandIn:
+    precision = np.maximum(1 / variance - sd**-2, 0)
     return StandIn(precision, mean * precision + (mean - centre) / sd**2)

@@ -13,7 +13,7 @@ from scipy import stats
 from scipy.special import log_softmax
 
 from mhirt_cli.analysis.interpolation import at_traits, integrate
-from mhirt_cli.analysis.stand_in import StandIn, fit_stand_in
+from mhirt_cli.analysis.stand_in import StandIn, covering, fit_stand_in
 from mhirt_cli.analysis.tabulation import Patterns, Table
 from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.bugs.syntax import Unsupported
@@ -26,6 +26,8 @@ _CHEAP = 200_000
 _SETS_OF_POINTS, _TAIL_DF = 64, 8
 _TOLERANCE, _TOLERANCE_A_PERSON = 0.25, 5e-5
 """In the log-likelihood of all persons together."""
+_DRAWS_COVERED = 16
+"""A steep item can move a person's likelihood far from where one draw puts it."""
 _MOST_THREADS = 8
 
 
@@ -42,7 +44,7 @@ class _Integral:
     def __init__(self, fitted: Fitted) -> None:
         self._fitted, self._patterns = fitted, Patterns(fitted)
         self._table = Table(self._patterns, *_GRIDS[1])
-        self._stand_in = self._fit_stand_in(next(fitted.joint(1)))
+        self._stand_in = self._fit_stand_in(list(fitted.joint(_DRAWS_COVERED)))
         self._points = _standard_points(fitted.responses.shape[1], _POINTS[0])
 
     def at(self, draw: Values, seed: int) -> Floats:
@@ -81,10 +83,11 @@ class _Integral:
             coarse, before = self._table, now
         raise Unsupported("The items' curves are too steep or too rough to integrate over.")
 
-    def _fit_stand_in(self, draw: Values) -> StandIn:
-        means = self._fitted.evaluator.expected_traits(draw)
-        return fit_stand_in(
-            partial(at_traits, self._table.at(draw)), means, np.ones(means.shape[1])
+    def _fit_stand_in(self, draws: list[Values]) -> StandIn:
+        centre = np.mean([self._fitted.evaluator.expected_traits(draw) for draw in draws], axis=0)
+        sd, tables = np.ones(centre.shape[1]), map(self._table.at, draws)
+        return covering(
+            [fit_stand_in(partial(at_traits, t), centre, sd) for t in tables], centre, sd
         )
 
 

@@ -23,12 +23,9 @@ def assert_same_integrals(ours, theirs):
     assert abs(gaps.mean()) < 4 * gaps.std() / np.sqrt(gaps.size) + 0.25 / 200
 
 
-_OUTLIER = pytest.mark.xfail(reason="One unusual person's log integral is 2.1 too high at a draw.")
-
-
 @pytest.mark.parametrize(
     ("model", "names", "parent"),
-    [("2pl", "a", False), ("gpcm", "ab", False), pytest.param("2pl", "abc", True, marks=_OUTLIER)],
+    [("2pl", "a", False), ("gpcm", "ab", False), ("2pl", "abc", True)],
 )
 def test_the_integral_over_traits_matches_a_plain_grid(tmp_path, model, names, parent):
     design = {"items": 8, "answered": 4, "variance": 0.5, "slope": 2, "effects": {"ses": 0.5}}
@@ -65,6 +62,16 @@ def test_one_draw_of_a_very_steep_slope_does_not_inflate_the_likelihood(tmp_path
     theirs = np.log(curves @ norm.pdf(GRID) * (GRID[1] - GRID[0]))
     gaps = marginal_log_likelihood(run.fitted)[7] - theirs
     assert gaps.max() < 0.2 and abs(gaps.mean()) < 0.01
+
+
+def test_one_unusual_draw_does_not_spoil_the_integral_at_the_others(tmp_path):
+    table = simulate("2pl", 1, items=8, slope=1.5, spread=1).table
+    run = native_run(tmp_path, table, sampling=SHORT)
+    draws = list(run.fitted.joint())
+    draws[len(draws) // 2]["slope"][:] *= 10
+    items = (by_item(run, draws[7], family) for family in ("slope", "difficulty"))
+    theirs = np.log(likelihood(table, "a", "2pl", *items) @ norm.pdf(GRID) * (GRID[1] - GRID[0]))
+    assert marginal_log_likelihood(run.fitted)[7] == pytest.approx(theirs, abs=0.05)
 
 
 def test_a_testlet_s_effect_is_integrated_out_too(tmp_path):
