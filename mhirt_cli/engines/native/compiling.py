@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
-from llvmlite import ir
-from numba.extending import intrinsic
 
 
 def source_key(folder: Path) -> str:
@@ -40,20 +38,9 @@ def _keyed(function: Any) -> Any:
 
 
 @cache
-def standalone(function: Any, *argument_types: Any) -> Any:
-    """A kernel with an `address` for `call`. numba would otherwise compile a large kernel again
-    inside each of its callers, and their callers."""
-    compiler = numba.cfunc(numba.void(*argument_types), cache=True, error_model="numpy", **_KERNEL)
-    return compiler(_keyed(function))
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def call(context: Any, address: Any, first: Any, second: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(context.get_value_type(numba.void), [a.type for a in arguments[1:]])
-        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
-
-    return numba.void(address, first, numba.intp), generate
+def cache_folder(function: Any) -> Path:
+    """Where numba would keep this function: the first place that can be written to."""
+    return Path(numba.njit(cache=True)(function).stats.cache_path)
 
 
 def is_cached(function: Any) -> bool:

@@ -8,7 +8,7 @@ from mhirt_cli.engines.native.posterior import Posterior
 from mhirt_cli.engines.native.sweep import run_program
 from mhirt_cli.engines.native.tape.assembler import Assembler, Output
 from mhirt_cli.engines.native.tape.functions import less
-from mhirt_cli.engines.native.tape.machine import Op
+from mhirt_cli.engines.native.tape.ops import Op
 from mhirt_cli.model.build import Model
 
 
@@ -30,7 +30,9 @@ class Replicator:
             # Counts the chances that are negative or not numbers, or that fall short of 1.
             valid = sum((less(graph.wrap(-1e-12), chance) for chance in chances), graph.zero)
             valid += less(graph.wrap(1 - 1e-9), below + chances[-1])
-            outputs.append(Output(Op.SUM, graph.total(len(chances) + 1 - valid, run), self._faults))
+            outputs.append(
+                Output(Op.ADD_TO, graph.total(len(chances) + 1 - valid, run), self._faults)
+            )
         assembler = Assembler(graph, end + len(self._scores), 1)
         self._program = assembler.program(outputs, cleared=(layout.size, self._faults + 1))
         self._machine = assembler.machine()

@@ -2,18 +2,22 @@
 
 import re
 
-import numba
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import special
 
-from mhirt_cli.engines.native import compiling
 from mhirt_cli.engines.native.layout import Layout
+from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.engines.native.posterior import Posterior
 from mhirt_cli.engines.native.sweep import run_program
-from mhirt_cli.engines.native.tape import densities, functions, machine
-from mhirt_cli.engines.native.tape.assembler import Assembler
+from mhirt_cli.engines.native.tape import densities, functions, linking
+from mhirt_cli.engines.native.tape.assembler import Assembler, Output
+from mhirt_cli.engines.native.tape.derivatives import Factor
 from mhirt_cli.engines.native.tape.graph import Graph, Run
+from mhirt_cli.engines.native.tape.ops import Instruction, Loop, Op
+from mhirt_cli.engines.native.tape.streams import WIDTH
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.starts import make_start
@@ -55,13 +59,44 @@ def test_vector_functions_keep_their_digits_far_out(ours, theirs, values):
         )
 
 
-def test_the_machine_s_loops_are_vectorised():
-    interpret = compiling.kernel(machine.interpret)
-    interpret.compile((numba.typeof(applied(functions.exp, WIDE)[1]), numba.intp))
-    code = interpret.inspect_llvm(interpret.signatures[0])
-    # Only exp shifts bits left, and only phi takes an absolute value.
-    for operation in ("fdiv", "fmul", "fadd reassoc", "select", "shl", "llvm.sqrt", "llvm.fabs"):
-        assert re.search(rf"{re.escape(operation)}.*<\d+ x (double|i64)>", code), operation
+def test_a_loop_s_machine_code_works_on_vectors():
+    steps = [Instruction(Op.LOAD), Instruction(Op.SIGMOID, (0,)), Instruction(Op.MULTIPLY_TO, (1,))]
+    assembly = linking._target().emit_assembly(linking.optimised(Loop(tuple(steps), WIDTH)))
+    assert re.search(r"divpd|fdiv\s+v|fdiv\.2d", assembly)
+    assert not re.search(r"divsd|fdiv\s+d|call|\sbl\s", assembly)
+
+
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(1, 70)), min_size=1, max_size=12))
+@settings(deadline=None, derandomize=True)
+def test_a_loop_touches_its_own_lanes_and_no_others(stretches):
+    """They may overlap, end within a vector, or be so short that their addresses are listed."""
+    cells = np.concatenate([start + np.arange(length) for start, length in [*stretches, (5, 2)]])
+    graph, run, before = Graph(), Run(len(cells)), np.random.default_rng(0).random(600)
+    x, assembler = graph.cell(cells, run), Assembler(graph, 600, 140)
+    outputs = [
+        Output(Op.ADD_TO, 2 * x, 200 + cells, run),
+        Output(Op.STORE, x * x, 400 + cells, run),
+        Output(Op.ADD_TO, graph.total(x, run), 599),
+    ]
+    blocks = np.append(np.arange(140), np.full(460, -1))
+    program = assembler.density([Factor(x, run, of_responses=True)], blocks, also=outputs)
+    made, after = assembler.machine(), before.copy()
+    made.memory[:600] = before
+    run_program(made, program)
+    np.add.at(after, 200 + cells, 2 * before[cells])
+    after[400 + cells] = before[cells] ** 2
+    after[599] += before[cells].sum()
+    assert made.memory[:600] == pytest.approx(after)
+    assert made.density[:140] == pytest.approx(np.bincount(cells, np.log(before[cells]), 140))
+
+
+def test_other_data_need_no_other_loops(model_of):
+    def loops(seed, **design):
+        model = model_of(simulate("gpcm", seed, **design).table, item_model="gpcm")
+        guess = make_guess(model)
+        return {*Plan(model, guess).new_state(guess.values).machine.phases[:, 0]}
+
+    assert loops(1, items=6, clusters=30) == loops(2, items=11, clusters=47)
 
 
 def assert_same_density(model):
@@ -101,7 +136,7 @@ def test_each_item_model(model_of, name):
 
 
 @pytest.mark.parametrize("answered", [None, 4])
-def test_runs_longer_than_a_tile_in_stretches_or_scattered(model_of, answered):
+def test_long_runs_in_stretches_or_scattered(model_of, answered):
     table = simulate("gpcm", 1, items=8, clusters=130, answered=answered).table
     if answered:
         items = table.filter(regex="^A")

@@ -72,7 +72,7 @@ def whiten(root: Floats, centre: Floats, size: int, lanes: int) -> float:
     result = 0.0
     for i in range(size):
         result += 0.5 * vm.dot(centre[i], centre[i], lanes)
-        result += vm.log_product(root[i * size + i], lanes, np.inf)
+        result += vm.log_product(root[i * size + i], lanes)
     return result
 
 

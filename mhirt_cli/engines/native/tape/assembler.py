@@ -1,22 +1,18 @@
-"""From graph nodes to the machine's instructions."""
+"""From graph nodes to the machine's programs."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from itertools import batched
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native.tape.derivatives import Factor, gradient
+from mhirt_cli.engines.native.tape.functions import log
 from mhirt_cli.engines.native.tape.graph import Graph, Node, Run, ancestors
-from mhirt_cli.engines.native.tape.machine import TILE, Machine, Op, with_interpreter
-from mhirt_cli.engines.native.tape.streams import Streams
-
-_LINE = 8
-"""Numbers in a cache line, which is also the widest vector."""
-_REGISTER = TILE + _LINE
-_FEWEST_LANES = 5
-_BY_LANE = {Op.SUM: Op.ADD_TO, Op.FILL: Op.STORE}
+from mhirt_cli.engines.native.tape.linking import address_of
+from mhirt_cli.engines.native.tape.machine import Machine
+from mhirt_cli.engines.native.tape.ops import Instruction, Loop, Op
+from mhirt_cli.engines.native.tape.streams import WIDTH, Pile, stretches
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +35,11 @@ class Assembler:
         # One block more takes the lanes that belong to none.
         self._width = most_blocks + 1
         self._density, self._product, self._likelihood = (self._reserve(self._width) for _ in "123")
-        self._code: list[tuple[int, ...]] = []
         self._phases: list[tuple[int, int, int, int]] = []
         self._programs: list[tuple[int, ...]] = []
-        self._streams, self._small_size = Streams(), 0
-        self._small = [np.zeros(0, np.int8)]
+        self._tables, self._listed, self._small = Pile(np.intp), Pile(np.uint32), Pile(np.int8)
         self._constants: dict[int, float | Floats] = {}
         self._address: dict[Node, int] = {}
-        self._loads: dict[Node, int] = {}
-        self._registers: list[int] = []
 
     def density(
         self,
@@ -73,72 +65,42 @@ class Assembler:
         """A program for the log density's gradient in the cells that have a block."""
         found = gradient(factors, lambda cell: bool(np.max(block_of[cell.address]) >= 0))
         outputs = [
-            Output(Op.ADD_TO if cell.run else Op.SUM, node, self._gradient + cell.address, cell.run)
+            Output(Op.ADD_TO, node, self._gradient + cell.address, cell.run)
             for cell, node in found.items()
         ]
         own = self._gradient + np.flatnonzero(block_of >= 0)
         return self.program([*also, *outputs], blocks, (own[0], own[-1] + 1))
 
     def storing(self, values: Iterable[tuple[Node, Ints, Run | None]]) -> list[Output]:
-        return [
-            Output(Op.STORE if run else Op.FILL, n, to if run else int(to[0]), run)
-            for n, to, run in values
-        ]
+        return [Output(Op.STORE, n, to if run else int(to[0]), run) for n, to, run in values]
 
     def program(
         self, outputs: list[Output], blocks: int = 1, cleared: tuple[int, int] = (0, 0)
     ) -> int:
-        outputs = [self._prepared(output) for output in outputs]
-        factors = {o: self._graph.factored(o.node) for o in outputs if o.op == Op.ADD_TO}
-        roots = [node for o in outputs for node in factors.get(o, (o.node,))]
-        nodes = ancestors(roots)
-        sums = [node for node in nodes if node.op is not None and node.op >= Op.SUM]
-        first_sum, first_phase = self._reserve(len(sums)), len(self._phases)
-        self._address |= {node: first_sum + k for k, node in enumerate(sums)}
-
-        early, late = [], dict.fromkeys(sums)
-        by_run: dict[Run | None, list[Node | Output]] = {}
-        for node in nodes:
-            if node in late or node.run:
-                by_run.setdefault(node.run or node.arguments[0].run, []).append(node)
-            elif any(argument in late for argument in node.arguments):
-                late[node] = None
-            elif node.op is not None:
-                early.append(node)
-        for output in (output for output in outputs if output.run):
-            by_run.setdefault(output.run, []).append(output)
-        owners = {output.run: output.block for output in outputs if output.block >= 0}
-        self._emit_numbers(early, [])
-        for run, work in by_run.items():
-            first = len(self._code)
-            self._emit(work, factors)
-            self._phases.append(
-                (first, len(self._code), run.lanes if run else 1, owners.get(run, -1))
-            )
-        self._emit_numbers(
-            list(late)[len(sums) :], [output for output in outputs if not output.run]
-        )
-        phases = (first_phase, len(self._phases))
-        self._programs.append((*phases, blocks, *cleared, first_sum, first_sum + len(sums)))
+        first, graph, run, own = len(self._phases), self._graph, Run(blocks), np.arange(blocks)
+        self._schedule(outputs)
+        if any(output.op == Op.MULTIPLY_TO for output in outputs):
+            logs = log(graph.cell(self._product + own, run))
+            self._schedule([Output(Op.ADD_TO, logs, self._likelihood + own, run)])
+        if any(output.op in (Op.MULTIPLY_TO, Op.LOG_PRODUCT) for output in outputs):
+            likelihood = graph.cell(self._likelihood + own, run)
+            self._schedule([Output(Op.ADD_TO, likelihood, self._density + own, run)])
+        self._programs.append((first, len(self._phases), blocks, *cleared))
         return len(self._programs) - 1
 
     def machine(self) -> Machine:
         """One with fresh memory. Its other arrays are never written, so chains can share them."""
-        self._small = [np.concatenate(self._small)] if len(self._small) > 1 else self._small
-        raw = np.zeros(self._size + 2 * _LINE)
-        memory = raw[-raw.ctypes.data // 8 % _LINE :]
+        raw = np.zeros(self._size + 2 * WIDTH)
+        memory = raw[-raw.ctypes.data // 8 % WIDTH :]
         for address, value in self._constants.items():
             memory[address : address + np.size(value)] = value
-        tiles, segments, scattered = self._streams.tables()
-        machine = Machine(
+        return Machine(
             memory=memory,
-            code=np.array(self._code, dtype=np.intp),
-            phases=np.array(self._phases, dtype=np.intp),
+            phases=np.array(self._phases, dtype=np.intp).reshape(-1, 4),
             programs=np.array(self._programs, dtype=np.intp),
-            tiles=tiles,
-            segments=segments,
-            scattered=scattered,
-            small_data=self._small[0],
+            tables=self._tables.whole(),
+            listed=self._listed.whole(),
+            small_data=self._small.whole(),
             gradient=memory[self._gradient :][: self._state_size],
             density=memory[self._density :][: self._width],
             likelihood=memory[self._likelihood :][: self._width],
@@ -146,7 +108,6 @@ class Assembler:
             product_to_likelihood=self._likelihood - self._product,
             resting=np.zeros(self._width + 1, dtype=bool),
         )
-        return with_interpreter(machine)
 
     def _added(self, factor: Factor, blocks: Ints) -> Output:
         """A factor's way into its blocks' densities."""
@@ -155,100 +116,107 @@ class Assembler:
                 address = self._likelihood + int(blocks.flat[0])
                 return Output(Op.LOG_PRODUCT, factor.node, address, factor.run, int(blocks.flat[0]))
             node = self._graph.total(factor.node, factor.run) if factor.run else factor.node
-            return Output(Op.SUM, node, self._density + int(blocks.flat[0]))
+            return Output(Op.ADD_TO, node, self._density + int(blocks.flat[0]))
         if factor.of_responses:
             return Output(Op.MULTIPLY_TO, factor.node, self._product + blocks, factor.run)
         return Output(Op.ADD_TO, factor.node, self._density + blocks, factor.run)
 
-    def _prepared(self, output: Output) -> Output:
-        return (
-            replace(output, node=self._graph.spread(output.node, output.run))
-            if output.run
-            else output
-        )
+    def _schedule(self, outputs: list[Output]) -> None:
+        """First the single numbers, then a loop for each run, then what follows from their sums."""
+        early: list[Node] = []
+        sums: set[Node] = set()
+        late: dict[Node, None] = {}
+        by_run: dict[Run | None, list[Node | Output]] = {}
+        for node in ancestors(output.node for output in outputs):
+            if node.run or node.op in (Op.SUM, Op.DOT):
+                by_run.setdefault(node.run or node.arguments[0].run, []).append(node)
+                sums.update([] if node.run else [node])
+            elif any(argument in late or argument in sums for argument in node.arguments):
+                late[node] = None
+            elif node.op is not None:
+                early.append(node)
+        for output in (output for output in outputs if output.run):
+            by_run.setdefault(output.run, []).append(output)
+        owners = {output.run: output.block for output in outputs if output.block >= 0}
+        self._emit_numbers(early, [])
+        for run, work in by_run.items():
+            self._emit_run(work, run.lanes if run else 1, owners.get(run, -1))
+        self._emit_numbers(list(late), [output for output in outputs if not output.run])
 
     def _emit_numbers(self, nodes: list[Node], outputs: list[Output]) -> None:
-        """Like operations that do not wait for each other, such as one for each item, become the
-        lanes of a single instruction."""
+        """Like operations that do not wait for each other, such as one for each item, are the
+        stretches of a single loop, one lane long."""
         depth: dict[Node, int] = {}
-        groups: dict[tuple[float, Op | None], list[Node | Output]] = {}
+        groups: dict[tuple[float, Op], list[list[int]]] = {}
         for node in nodes:
+            assert node.op is not None
             depth[node] = 1 + max(depth.get(argument, 0) for argument in node.arguments)
-            kind = Op.FUSED if node.op in (Op.AFFINE, Op.AXPY) else node.op
-            groups.setdefault((depth[node], kind), []).append(node)
+            row = [1, *map(self._where, (*node.arguments, node))]
+            groups.setdefault(
+                (depth[node], Op.AXPY if node.op == Op.AFFINE else node.op), []
+            ).append(row)
         for output in outputs:
-            groups.setdefault((np.inf, output.op), []).append(output)
-        for (_, op), group in sorted(groups.items()):
-            for tasks in batched(group, TILE):
-                first, together = len(self._code), len(tasks) >= _FEWEST_LANES
-                if together and op is not None:
-                    self._emit_side_by_side(op, tasks)
-                else:
-                    self._emit(list(tasks), {})
-                self._phases.append((first, len(self._code), len(tasks) if together else 1, -1))
+            row = [1, self._where(output.node), int(output.target)]
+            groups.setdefault((np.inf, output.op), []).append(row)
+        for (_, op), rows in sorted(groups.items()):
+            count = len(rows[0]) - 2
+            steps = [Instruction(Op.LOAD)] * count + [Instruction(op, tuple(range(count)))]
+            steps += [Instruction(Op.STORE, (count,))] * (op < Op.STORE)
+            self._add_phase(Loop(tuple(steps), 1), [], np.array(rows), -1)
 
-    def _emit_side_by_side(self, op: Op, tasks: tuple[Node | Output, ...]) -> None:
-        operands = [task.arguments if isinstance(task, Node) else (task.node,) for task in tasks]
-        while len(self._registers) < 3:
-            self._registers.append(self._reserve(_REGISTER))
-        for register, column in zip(self._registers, zip(*operands, strict=True), strict=False):
-            addresses = np.array([self._where(node) for node in column])
-            self._code.append((Op.LOAD, register, 0, self._streams.add(addresses), 0))
-        if targets := [task.target for task in tasks if isinstance(task, Output)]:
-            stream, one = self._streams.add(np.array(targets)), self._where(self._graph.one)
-            self._code.append((_BY_LANE[op], 0, self._registers[0], stream, one))
-            return
-        first = self._reserve(len(tasks) + _LINE)
-        self._address |= {task: first + k for k, task in enumerate(tasks) if isinstance(task, Node)}
-        self._code.append((op, first, *self._registers[:3]))
+    def _emit_run(self, work: list[Node | Output], lanes: int, block: int) -> None:
+        steps: list[Instruction] = []
+        place: dict[Node | Output, int] = {}
+        numbers: list[int] = []
+        streams: dict[int, Ints] = {}
 
-    def _emit(self, work: list[Node | Output], factors: Mapping[Output, tuple[Node, Node]]) -> None:
-        def reads(task: Node | Output) -> tuple[Node, ...]:
-            return task.arguments if isinstance(task, Node) else factors.get(task, (task.node,))
+        def add(
+            task: Node | Output, op: Op, operands: Iterable[Node], at: int | Ints | None
+        ) -> None:
+            operands = list(operands)
+            for number in operands:
+                if number not in place:
+                    add(number, Op.NUMBER, (), self._where(number))
+            place[task] = len(steps)
+            steps.append(Instruction(op, tuple(place[operand] for operand in operands)))
+            if isinstance(at, np.ndarray):
+                streams[place[task]] = at
+            elif at is not None:
+                numbers.append(at)
 
-        last_read = {node: k for k, task in enumerate(work) for node in reads(task)}
-        free = self._registers[::-1]
-        for k, task in enumerate(work):
-            a, b, c = (*map(self._where, reads(task)), 0, 0, 0)[:3]
+        for task in work:
             if isinstance(task, Output):
-                if isinstance(task.target, int):
-                    self._code.append((task.op, task.target, a, 0, 0))
-                else:
-                    self._code.append((task.op, 0, a, self._streams.add(task.target), b))
+                add(task, task.op, [task.node], task.target)
+            elif task.op is not None:
+                add(task, task.op, task.arguments, None if task.run else self._where(task))
+            elif task.constant:
+                op = Op.LOAD_BYTES if task.value.dtype == np.int8 else Op.LOAD
+                add(task, op, (), self._where(task) + np.arange(lanes))
             else:
-                if task.run:
-                    if not free:
-                        self._registers.append(self._reserve(_REGISTER))
-                    self._address[task] = free.pop() if free else self._registers[-1]
-                op, b = (task.op, b) if task.op is not None else self._loading(task)
-                self._code.append((op, self._where(task), a, b, c))
-            # Only now, since a loop that writes over its input would not be vectorised.
-            done = dict.fromkeys(n for n in reads(task) if n.run and last_read[n] == k)
-            free += [self._address[node] for node in done]
+                add(task, Op.LOAD, (), task.address)
+        rows, listed = stretches(list(streams.values()), lanes, self._listed)
+        for k, own in zip(streams, listed, strict=True):
+            steps[k] = steps[k]._replace(listed=own)
+        self._add_phase(Loop(tuple(steps), WIDTH), numbers, rows, block)
+
+    def _add_phase(self, loop: Loop, numbers: list[int], rows: Ints, block: int) -> None:
+        start = self._tables.add(np.append(np.array(numbers, dtype=np.intp), rows))
+        self._phases.append((address_of(loop), start, len(rows), block))
 
     def _where(self, node: Node) -> int:
+        """The address of a single number, or of the first lane of data."""
+        if node.address is not None:
+            return node.address
         if node not in self._address:
-            self._address[node] = self._reserve(1, 1) if node.address is None else node.address
-            if node.constant:
-                self._constants[self._address[node]] = node.value
+            if node.run and node.value.dtype == np.int8:
+                self._address[node] = self._small.add(node.value)
+            else:
+                self._address[node] = self._reserve(np.size(node.value), 1)
+                if node.constant:
+                    self._constants[self._address[node]] = node.value
         return self._address[node]
 
-    def _loading(self, node: Node) -> tuple[Op, int]:
-        small = node.constant and node.value.dtype == np.int8
-        if node not in self._loads:
-            if not node.constant:
-                addresses = node.address
-            elif small:
-                addresses = self._small_size + np.arange(len(node.value))
-                self._small.append(node.value)
-                self._small_size += len(node.value)
-            else:
-                addresses = self._reserve(len(node.value)) + np.arange(len(node.value))
-                self._constants[int(addresses[0])] = node.value
-            self._loads[node] = self._streams.add(addresses)
-        return Op.LOAD_BYTES if small else Op.LOAD, self._loads[node]
-
-    def _reserve(self, size: int, alignment: int = _LINE) -> int:
+    def _reserve(self, size: int, alignment: int = WIDTH) -> int:
         start = self._size + -self._size % alignment
         self._size = start + size
         return start

@@ -24,7 +24,7 @@ from mhirt_cli.engines.native.tape.functions import (
     sqrt,
 )
 from mhirt_cli.engines.native.tape.graph import Node
-from mhirt_cli.engines.native.tape.machine import Op
+from mhirt_cli.engines.native.tape.ops import Op
 
 _FAR = 1e3
 """Stands for the infinite cuts at the two ends of a scale."""

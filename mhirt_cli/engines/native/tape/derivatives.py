@@ -9,7 +9,7 @@ from functools import cached_property
 
 from mhirt_cli.engines.native.tape.functions import exp, less, log, log_gamma, normal_density, where
 from mhirt_cli.engines.native.tape.graph import Node, Run, ancestors
-from mhirt_cli.engines.native.tape.machine import Op
+from mhirt_cli.engines.native.tape.ops import Op
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mhirt_cli.engines.native.tape.graph import Node, Operand
-from mhirt_cli.engines.native.tape.machine import Op
+from mhirt_cli.engines.native.tape.ops import Op
 
 type Nodes = NDArray[np.object_]
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from mhirt_cli.arrays import Ints
-from mhirt_cli.engines.native.tape.machine import Op
+from mhirt_cli.engines.native.tape.ops import Op
 
 type Operand = Node | float
 

@@ -1,42 +1,40 @@
-"""Where the lanes of a run are in memory, in the form that the machine reads fastest."""
+"""The tables that tell loops where their numbers and lanes are in memory."""
 
 import numpy as np
 
 from mhirt_cli.arrays import Ints
-from mhirt_cli.engines.native.tape.machine import TILE
 
+WIDTH = 8
+"""Lanes in a vector. LLVM splits one for a processor whose own are narrower."""
 _SHORTEST_USUAL_STRETCH = 24
 
 
-class Streams:
-    def __init__(self) -> None:
-        self._tiles, self._segments = [np.zeros(1, np.intp)], [np.zeros((0, 3), np.intp)]
-        self._scattered = [np.zeros(0, np.uint32)]
-        self._tile_count = self._segment_count = self._scattered_count = 0
+class Pile:
+    """An array that is built piece by piece. A vector may reach beyond its last entry."""
 
-    def add(self, addresses: Ints) -> int:
-        """Cuts the lanes into stretches of consecutive addresses, each within a tile; or lists
-        them one by one if the stretches are short."""
-        breaks = np.append(True, addresses[1:] != addresses[:-1] + 1)
-        listed = breaks.sum() > 1 + len(addresses) // _SHORTEST_USUAL_STRETCH
-        breaks &= not listed
-        breaks[::TILE] = True
-        starts = np.flatnonzero(breaks)
-        where, lengths = addresses[starts], np.append(starts[1:], len(addresses)) - starts
-        if listed:
-            where, lengths = self._scattered_count + starts, -lengths
-            self._scattered.append(addresses.astype(np.uint32))
-            self._scattered_count += len(addresses)
-        self._segments.append(np.column_stack([starts % TILE, where, lengths]))
-        ends = np.bincount(starts // TILE).cumsum()
-        self._tiles.append(self._segment_count + ends)
-        self._segment_count += len(starts)
-        self._tile_count += len(ends)
-        return self._tile_count - len(ends)
+    def __init__(self, kind: type[np.integer]) -> None:
+        self._kind, self._pieces, self._size = kind, [np.zeros(WIDTH, kind)], 0
 
-    def tables(self) -> list[np.ndarray]:
-        """The machine's `tiles`, `segments` and `scattered`."""
-        parts = (self._tiles, self._segments, self._scattered)
-        for pieces in parts:
-            pieces[:] = [np.concatenate(pieces)] if len(pieces) > 1 else pieces  # type: ignore[assignment]
-        return [pieces[0] for pieces in parts]
+    def add(self, piece: np.ndarray) -> int:
+        """Returns where it starts."""
+        self._pieces.insert(-1, piece.astype(self._kind, copy=False))
+        self._size += len(piece)
+        return self._size - len(piece)
+
+    def whole(self) -> np.ndarray:
+        """Only once all pieces are in."""
+        self._pieces = [np.concatenate(self._pieces)] if self._pieces[1:] else self._pieces
+        return self._pieces[0]
+
+
+def stretches(streams: list[Ints], lanes: int, listing: Pile) -> tuple[Ints, list[bool]]:
+    """Cuts the lanes wherever a stream's addresses jump, into rows of a length and each stream's
+    first address. One that jumps too often is listed instead, and has its place in the list."""
+    cuts, listed, columns = np.arange(lanes) == 0, [], []
+    for addresses in streams:
+        jumps = addresses[1:] != addresses[:-1] + 1
+        listed.append(bool(jumps.sum() > lanes // _SHORTEST_USUAL_STRETCH))
+        columns.append(listing.add(addresses) + np.arange(lanes) if listed[-1] else addresses)
+        cuts[1:] |= jumps & (not listed[-1])
+    starts = np.flatnonzero(cuts)
+    return np.column_stack([np.diff(starts, append=lanes), *(c[starts] for c in columns)]), listed
