@@ -1,6 +1,7 @@
 """Array types and the grouped sums that most statistics here are made of."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
@@ -27,3 +28,11 @@ def group_means(values: Floats, group: Ints, count: int) -> Floats:
     """Average the rows of `values` within each group; an empty group gives 0."""
     sizes = np.maximum(np.bincount(group, minlength=count), 1)
     return (group_sums(values, group, count).T / sizes).T
+
+
+def refined_kinds(kind: Ints, *tables: Floats | Ints) -> Ints:
+    """Rows stay of one kind if they are equal in these too. Kinds are numbered as they appear."""
+    for column in (column for table in tables for column in table.reshape(len(table), -1).T):
+        own, distinct = pd.factorize(column, use_na_sentinel=False)
+        kind = pd.factorize(kind * len(distinct) + own)[0]
+    return kind

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced
+from mhirt_cli.arrays import Floats, Ints, Values, evenly_spaced, refined_kinds
 from mhirt_cli.bugs.syntax import Unsupported
 from mhirt_cli.run.fitted import Fitted
 
@@ -30,13 +30,13 @@ class Kinds:
         anatomy, responses, read = fitted.anatomy, fitted.responses, fitted.evaluator.read_by_items
         of_person = np.zeros(responses.shape[0], dtype=np.intp)
         for name in read & {*anatomy.of_persons}:
-            of_person = _refined(of_person, fitted.data[name])
-        of_response = _refined(responses.item, of_person[responses.person])
+            of_person = refined_kinds(of_person, fitted.data[name])
+        of_response = refined_kinds(responses.item, of_person[responses.person])
         for outcome, names in anatomy.of_responses.items():
             for name in names:
                 values = np.zeros((len(responses), *fitted.data[name].shape[1:]))
                 values[fitted.blocks[outcome]] = fitted.data[name]
-                of_response = _refined(of_response, values)
+                of_response = refined_kinds(of_response, values)
         return cls(of_person, of_response)
 
     @property
@@ -84,10 +84,3 @@ def require_one_trait_each(fitted: Fitted, kinds: Kinds, examples: Ints) -> None
 def log_chances(table: Floats) -> Floats:
     """From `Grid.probabilities`, a row for each example and category."""
     return np.log(np.fmax(table.transpose(0, 2, 1), _LEAST_CHANCE)).reshape(-1, table.shape[1])
-
-
-def _refined(kind: Ints, values: Floats | Ints) -> Ints:
-    for column in values.reshape(len(values), -1).T:
-        own, distinct = pd.factorize(column, use_na_sentinel=False)
-        kind = pd.factorize(kind * len(distinct) + own)[0]
-    return kind

@@ -11,6 +11,7 @@ from mhirt_cli.engines.jags.console import JagsConsole
 from mhirt_cli.engines.jags.tuning import Tuning, plain_job
 from mhirt_cli.engines.native.chain import NativeChain
 from mhirt_cli.engines.native.plan import Plan
+from mhirt_cli.engines.native.reference import by_reference
 from mhirt_cli.engines.worker import Task, Worker
 from mhirt_cli.model.catalogue import item_models
 from mhirt_cli.model.guess import make_guess
@@ -61,6 +62,11 @@ def tiny_model(model_of, item_model, structure, **spec):
     return model_of(table, item_model=item_model, **{"priors": priors} | structure | spec)
 
 
+def steered_table(item_model):
+    """Just enough responses for the native engine to steer by histograms."""
+    return simulate(item_model, 1, items=8, clusters=30, size=20, categories=3).table
+
+
 def largest_disagreement(model, form, iterations, spoil=lambda text: text):
     """A tuned form against model.bug, both in JAGS."""
     tuned = tuned_draws(model, form, iterations, spoil)
@@ -95,7 +101,7 @@ def native_worker(model, burn_in, seed=2, spoil=lambda state: state):
     guess, rng = make_guess(model), np.random.default_rng(seed)
     record = ChainRecord(empty_latent_record(model))
     chain = NativeChain(Plan(model, guess), make_start(model, guess, rng), rng, record, burn_in)
-    chain.state = spoil(chain.state)
+    chain.state = by_reference(spoil(chain.state._replace()))
     return Worker(Task(lambda: chain, record, burn_in, lambda _: None), lambda _: None)
 
 

@@ -9,6 +9,7 @@ from tests.engines.agreement import (
     largest_z,
     native_draws,
     plain_draws,
+    steered_table,
     tiny_model,
 )
 
@@ -32,6 +33,12 @@ def test_each_item_model(model_of, item_model, structure):
 @pytest.mark.parametrize("structure", STRUCTURES)
 def test_each_structure_with_mixed_items(model_of, structure):
     assert disagreement(tiny_model(model_of, MIXED, structure)) < LIMIT
+
+
+@pytest.mark.parametrize("item_model", ["3pl", "gpcm"])
+def test_items_that_are_steered_by_histograms(model_of, item_model):
+    model = model_of(steered_table(item_model), item_model=item_model)
+    assert largest_z(model, plain_draws(model, 3000), native_draws(model, 3000)) < LIMIT
 
 
 def test_under_the_papers_covariance_prior_and_a_gamma_slope(model_of):

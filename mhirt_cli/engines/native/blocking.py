@@ -41,13 +41,17 @@ def find_updates(model: Model, layout: Layout, posterior: Posterior) -> tuple[li
 
 
 def make_blocks(
-    model: Model, layout: Layout, bounds: Floats, updates: dict[int, Ints], sliced: dict[int, int]
+    model: Model,
+    layout: Layout,
+    bounds: Floats,
+    updates: list[tuple[int, int, Ints]],
+    sliced: dict[int, int],
 ) -> Blocks:
-    """The last two are by program."""
+    """Each update has its two programs first. `sliced` is by program."""
     block_of, rows, count = np.full(layout.size, -1), [], 0
-    for program, own in updates.items():
+    for program, steering, own in updates:
         block_of = np.where(own >= 0, own + count, block_of)
-        rows.append((program, count, count := count + int(own.max()) + 1))
+        rows.append((program, count, count := count + int(own.max()) + 1, steering))
     address = np.flatnonzero(block_of >= 0)
     address = address[block_of[address].argsort(kind="stable")]
     sizes = np.bincount(block_of[address], minlength=count)
@@ -62,7 +66,7 @@ def make_blocks(
     with np.errstate(divide="ignore"):
         lower, upper = np.where(transform == LOG, np.log(bounds.clip(0)), bounds)[:, address]
     return Blocks(
-        updates=np.array(rows, dtype=np.intp).reshape(-1, 3),
+        updates=np.array(rows, dtype=np.intp).reshape(-1, 4),
         sliced=np.array([(a, transform[a], p) for p, a in sliced.items()], np.intp).reshape(-1, 3),
         first_cell=np.append(0, sizes.cumsum()),
         first_entry=np.append(0, (sizes**2).cumsum()),

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mhirt_cli.arrays import Values
 from mhirt_cli.engines.native.compiling import KEY
 from mhirt_cli.engines.native.plan import Plan
+from mhirt_cli.engines.native.reference import by_reference
 from mhirt_cli.engines.native.sweep import Record, sweeps
 from mhirt_cli.engines.native.tuning import Tuner
 from mhirt_cli.engines.worker import checked_deviance
@@ -22,7 +23,7 @@ _SWEEPS_BETWEEN_TUNINGS = (5, 10)
 """In the first third of the warm-up, and after it."""
 _MOST_RESPONSES_AT_A_TIME, _MOST_SWEEPS_AT_A_TIME = 20_000_000, 500
 """Few enough that progress shows, and that checkpoints come on time."""
-_SCRATCH = ("work", "backup", "matrices", "sums", "evidence")
+_SCRATCH = ("work", "backup", "matrices", "sums", "evidence", "histograms")
 _MAKER = f"{version('mhirt')} {KEY}"
 """Only the code that saved a chain's arrays knows what they mean."""
 
@@ -32,7 +33,7 @@ class NativeChain:
         self, plan: Plan, start: Values, rng: np.random.Generator, record: ChainRecord, burn_in: int
     ) -> None:
         self._plan, self._rng, layout = plan, rng, plan.layout
-        self.state = plan.new_state(start)
+        self.state = by_reference(plan.new_state(start))
         self._sums = np.zeros((2, layout.size - layout.latent_start))
         self._warm_up = self._record(burn_in)
         self._warm_up.parameters[:] = 0
@@ -62,7 +63,7 @@ class NativeChain:
         traits = layout.arrays["theta"] - layout.latent_start
         tuner.place_stand_in(record.sums[:, traits] / count, weight)
         if self._settled == 1:
-            tuner.choose_scales()
+            tuner.shapes.choose_scales()
         tuner.place_walk(recent := self._warm_up.parameters[done // 3 : done])
         if done - count < 0.6 * total <= done:
             tuner.try_joint_move(recent)
@@ -130,7 +131,9 @@ class NativeChain:
 
 def _leaves(group: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
     for name, value in group._asdict().items():
+        if name in _SCRATCH:
+            continue
         if isinstance(value, tuple):
             yield from _leaves(value, f"{name}.")
-        elif isinstance(value, np.ndarray) and name not in _SCRATCH:
+        elif isinstance(value, np.ndarray):
             yield prefix + name, value

@@ -20,7 +20,7 @@ from mhirt_cli.model.build import Model
 from mhirt_cli.model.guess import Guess
 from mhirt_cli.run.checkpoints import ChainRecord
 
-_FIRST_RUN = "Compiling the native engine. This happens once, and takes up to a minute."
+_FIRST_RUN = "Compiling the native engine. This happens once, and takes about half a minute."
 
 
 def prepare_native(model: Model, guess: Guess, starts: list[Values], seeds: list[int]) -> Engine:

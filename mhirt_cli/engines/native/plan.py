@@ -11,6 +11,7 @@ from mhirt_cli.bugs.syntax import Unsupported, definitions
 from mhirt_cli.engines.invariance import Move, find_move, priors_of
 from mhirt_cli.engines.native import state
 from mhirt_cli.engines.native.blocking import find_updates, make_blocks
+from mhirt_cli.engines.native.histograms import summarise
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.levels import Rows, free_effects, level_state, own_traits
 from mhirt_cli.engines.native.moves.persons import WORK_BLOCKS
@@ -70,20 +71,27 @@ class Plan:
         updates, sliced = find_updates(model, layout, posterior)
         most = max([theta.shape[1], *(int(update.max()) + 1 for update in updates)])
         self._assembler = assembler = Assembler(posterior.graph, layout.size, most)
+        summaries, self._histograms = summarise(factors, theta, assembler)
+        steering = [summaries.get(factor, factor) for factor in factors]
         self._blocks = make_blocks(
             model,
             layout,
             posterior.bounds,
-            {assembler.density(factors, update, derivatives=True): update for update in updates},
+            [
+                (assembler.density(factors, u, steering), assembler.density((), u, steering), u)
+                for u in updates
+            ],
             {assembler.density(factors, layout.marked(cell, 0)): cell for cell in sliced},
         )
 
         person_of = layout.person_of()
-        self._by_person = [assembler.density(factors, person_of, d) for d in (True, False)]
-        self._by_person.append(assembler.gradient(factors, person_of))
+        self._by_person = [
+            assembler.density(terms, person_of, gradient_of)
+            for terms, gradient_of in ((factors, factors), (factors, []), ([], factors))
+        ]
 
         moving = layout.marked(np.append(self._blocks.address, theta), 0)
-        self._joint = assembler.density(factors, moving, derivatives=True)
+        self._joint = assembler.density(factors, moving, factors)
 
         self._within_cells = posterior.cells(posterior.within)
         self._within = assembler.density(
@@ -134,6 +142,7 @@ class Plan:
         return state.State(
             machine=machine,
             blocks=deepcopy(self._blocks),
+            histograms=self._histograms._replace(bins=self._histograms.bins.copy()),
             persons=self._persons(memory),
             within=self._within_state(memory),
             effects=effects,

@@ -5,6 +5,7 @@ import numpy as np
 from mhirt_cli.arrays import Ints, Values
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.posterior import Posterior
+from mhirt_cli.engines.native.reference import by_reference
 from mhirt_cli.engines.native.sweep import run_program
 from mhirt_cli.engines.native.tape.assembler import Assembler, Output
 from mhirt_cli.engines.native.tape.functions import less
@@ -35,7 +36,7 @@ class Replicator:
             )
         assembler = Assembler(graph, end + len(self._scores), 1)
         self._program = assembler.program(outputs, cleared=(layout.size, self._faults + 1))
-        self._machine = assembler.machine()
+        self._machine = by_reference(assembler.machine())
         self._uniforms = self._machine.memory[self._faults + 1 : end]
         self._scores += len(self._scores)
 

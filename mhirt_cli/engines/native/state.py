@@ -6,6 +6,9 @@ that the tape reads or writes are views of the machine's memory.
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mhirt_cli.arrays import Floats, Ints
 from mhirt_cli.engines.native.tape.machine import Machine
 
@@ -23,7 +26,7 @@ class Blocks(NamedTuple):
     """The unknowns of the item templates. An update moves many independent blocks at once."""
 
     updates: Ints
-    """Rows of program, first block, end."""
+    """Rows of program, first block, end, and a program for the gradient alone."""
     sliced: Ints
     """For the cells that are sampled one by one: rows of address, transform, program."""
     first_cell: Ints
@@ -41,10 +44,22 @@ class Blocks(NamedTuple):
     reach: Floats
     """By block: the share of a Newton step that proposals take."""
     turn: Floats
-    """By block: the farthest that a trajectory would go round a Gaussian's ellipse, in radians."""
+    """By block: how far a trajectory would usually go round a Gaussian's ellipse, in radians."""
     accepted: Floats
     work: Floats
     """Rows by cell, then rows by block."""
+
+
+class Histograms(NamedTuple):
+    grid: int
+    """The address of the bins' middles, trait by trait."""
+    rows: Ints
+    """For each histogram: its address, its size, its first response and their end."""
+    cells: NDArray[np.uint32]
+    kinds: NDArray[np.uint8]
+    """By response: its place in `theta`, and which of its item's answers it is."""
+    bins: NDArray[np.uint8]
+    """By place in `theta`."""
 
 
 class Persons(NamedTuple):
@@ -199,6 +214,7 @@ class Joint(NamedTuple):
 class State(NamedTuple):
     machine: Machine
     blocks: Blocks
+    histograms: Histograms
     persons: Persons
     within: Within
     effects: Effects

@@ -10,6 +10,7 @@ from mhirt_cli.engines.native.compiling import entry
 from mhirt_cli.engines.native.moves import (
     blocks,
     clusters,
+    counting,
     frame,
     hyperparameters,
     joint,
@@ -17,7 +18,7 @@ from mhirt_cli.engines.native.moves import (
     structure,
     transport,
 )
-from mhirt_cli.engines.native.state import Blocks, Persons, State
+from mhirt_cli.engines.native.state import State
 from mhirt_cli.engines.native.tape.machine import Machine, run
 
 ROUNDS = 2
@@ -50,6 +51,7 @@ def sweeps(
         # In every sweep, so that not even rounding depends on how a run is cut into calls.
         structure.refresh_within(state, True)
         for turn in range(ROUNDS):
+            counting.count(machine.memory, own.theta, state.histograms)
             for which in range(len(state.blocks.updates)):
                 blocks.update(machine, state.blocks, which, climbing, rng)
             hyperparameters.update(machine, state.blocks, rng)
@@ -95,18 +97,22 @@ def run_program(machine: Machine, program: int) -> None:
 
 
 @entry
-def probe(machine: Machine, own: Blocks, which: int, moved: bool) -> None:
-    """Fills the blocks' work rows, after setting the state from their positions if `moved`."""
+def probe(state: State, which: int, nudge: Floats) -> None:
+    """Moves an update's cells by this much, and fills their work rows."""
+    machine, own = state.machine, state.blocks
     low, high = own.first_cell[own.updates[which, 1]], own.first_cell[own.updates[which, 2]]
-    if moved:
-        blocks.place(machine, own, low, high)
+    blocks.read(machine, own, low, high)
+    vm.add_scaled(own.work[blocks.POSITION, low:], 1.0, nudge[low:], high - low)
+    blocks.place(machine, own, low, high)
     run(machine, own.updates[which, 0])
     blocks.read(machine, own, low, high)
 
 
 @entry
-def probe_persons(machine: Machine, own: Persons) -> None:
-    persons.fit_stand_in(machine, own)
+def probe_persons(state: State) -> None:
+    """Also readies the histograms for `probe`."""
+    counting.count(state.machine.memory, state.persons.theta, state.histograms)
+    persons.fit_stand_in(state.machine, state.persons)
 
 
 @entry

@@ -1,22 +1,20 @@
 """Fitting the proposals to the posterior, between sweeps of the warm-up and never after it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.arrays import Floats
+from mhirt_cli.engines.native.block_shapes import BlockShapes
 from mhirt_cli.engines.native.moves import joint
-from mhirt_cli.engines.native.moves.blocks import GRADIENT, POSITION
-from mhirt_cli.engines.native.state import ACCEPTED, PLAIN, STEP, TRIED, State
-from mhirt_cli.engines.native.sweep import ROUNDS, probe, probe_frame, probe_persons
+from mhirt_cli.engines.native.state import ACCEPTED, STEP, TRIED, State
+from mhirt_cli.engines.native.sweep import ROUNDS, probe_frame, probe_persons
 
 _NUDGE, _ORIGIN_NUDGE = 1e-4, 1e-2
-_WANTED_ACCEPTANCE = 0.82
+_ONE_STEP, _MANY_STEPS = 0.82, 0.94
+"""The acceptance rates to aim at. Short steps keep a trajectory from sticking in a narrow tail."""
+_HASTE = 0.85
 _LONGEST_REACH = 1.7
-_LEAST_CURVATURE = 0.05
-_NEARLY_GAUSSIAN_REACH = 1.6
-_LONGEST_TURN = 10
-_NARROW_LOG_SD = 0.25
+_TURNS = ((0.3, 1.3), (4.5, 2.0))
+"""At these reaches, those turns."""
 _SLOW_AUTOCORRELATION = 0.75
 _FURTHER_WALKS = 24
 """The most further transports, times the number of loadings or correlations in each."""
@@ -30,42 +28,43 @@ _JOINT_HASTE = 4
 class Tuner:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._curvatures = np.zeros_like(state.blocks.root)
+        self.shapes = BlockShapes(state)
         self._trials = np.zeros_like(state.within.trials)
-        self._apart = np.zeros(len(state.blocks.reach), dtype=bool)
-        """The blocks whose further steps cost only their own responses."""
-        for program, first, _ in state.blocks.updates:
-            owners = state.machine.phases[slice(*state.machine.programs[program, :2]), 3]
-            self._apart[first + owners[owners >= 0]] = True
         anchor, spread = state.persons.anchor, state.persons.spread
         self._moments = np.array([anchor, anchor**2 + spread**2])
 
     @property
     def averages(self) -> dict[str, Floats]:
-        return {"curvatures": self._curvatures, "trials": self._trials, "moments": self._moments}
+        return {
+            "curvatures": self.shapes.curvatures,
+            "pulls": self.shapes.pulls,
+            "trials": self._trials,
+            "moments": self._moments,
+        }
 
     def tune(self, sweeps: int, weight: float) -> None:
         """After this many sweeps. `weight` is that of the present state in all averages."""
         state = self._state
         if sweeps:
-            for reach, accepted in ((s.reach, s.accepted) for s in (state.blocks, state.persons)):
-                reach *= np.exp(
-                    2 * weight**0.5 * (accepted / (ROUNDS * sweeps) - _WANTED_ACCEPTANCE)
-                )
-                np.clip(reach, 1e-4, _LONGEST_REACH, out=reach)
-                accepted[:] = 0
+            blocks, apart = state.blocks, self.shapes.apart
+            for own, wanted in (
+                (state.persons, _ONE_STEP),
+                (blocks, np.where(apart, _MANY_STEPS, _ONE_STEP)),
+            ):
+                excess = own.accepted / (ROUNDS * sweeps) - wanted
+                own.reach[:] *= np.exp(_HASTE * weight**0.5 * excess / (1 - wanted) ** 0.5)
+                np.clip(own.reach, 1e-4, _LONGEST_REACH, out=own.reach)
+                own.accepted[:] = 0
             for steps in (state.within.steps, state.levels.steps):
                 excess = (steps[..., ACCEPTED] - 0.4 * steps[..., TRIED]) / (steps[..., TRIED] + 1)
                 steps[..., STEP] *= np.exp(2 * weight**0.5 * excess)
                 steps[..., [TRIED, ACCEPTED]] = 0
             # The shorter its steps have had to be, the farther a block is from Gaussian.
-            bent = np.clip(2 * (_NEARLY_GAUSSIAN_REACH - state.blocks.reach), 0, 1)
-            state.blocks.turn[:] = _LONGEST_TURN * bent * self._apart
+            blocks.turn[:] = np.interp(blocks.reach, *_TURNS) * apart
             self._tune_walk(weight)
             self._tune_joint(sweeps, weight)
-        self._curvatures += weight * (self._block_curvatures() - self._curvatures)
-        self._factor_blocks()
-        probe_persons(state.machine, state.persons)
+        probe_persons(state)
+        self.shapes.tune(weight)
         usual = state.persons.usual_curvature
         usual += weight * (state.persons.curvature - usual)
         if state.frame.shifts:
@@ -123,63 +122,8 @@ class Tuner:
         share = min(tuning[joint.SHARE] * np.exp(3 * weight**0.5 * excess), _JOINT_SHARES[2])
         tuning[[joint.SHARE, joint.ACCEPTED]] = share, 0
         self._state.joint.reach[:] = reach * np.where(
-            self._apart, min(_JOINT_HASTE * share, 0.5), share
+            self.shapes.apart, min(_JOINT_HASTE * share, 0.5), share
         )
-
-    def _block_curvatures(self) -> Floats:
-        """By differences of the gradient, one cell of every block at a time."""
-        machine, blocks = self._state.machine, self._state.blocks
-        position, gradient = blocks.work[POSITION], blocks.work[GRADIENT]
-        found, saved = np.zeros_like(blocks.root), machine.memory[blocks.address]
-        sizes = np.diff(blocks.first_cell)
-        block = np.repeat(np.arange(len(sizes)), sizes)
-        within = np.arange(len(block)) - blocks.first_cell[block]
-        for which, (_, first, end) in enumerate(blocks.updates):
-            probe(machine, blocks, which, False)
-            here, slope = position.copy(), gradient.copy()
-            for k in range(sizes[first:end].max()):
-                cells = np.flatnonzero((block >= first) & (block < end) & (sizes[block] > k))
-                position[:] = here + _NUDGE * (within == k)
-                probe(machine, blocks, which, True)
-                entries = blocks.first_entry[block[cells]] + k * sizes[block[cells]] + within[cells]
-                found[entries] = (slope[cells] - gradient[cells]) / _NUDGE
-            machine.memory[blocks.address] = saved
-        found = np.where(np.isfinite(found), found, self._curvatures)
-        # That of a Gaussian as wide as a uniform between the bounds.
-        diagonal = blocks.first_entry[block] + (sizes[block] + 1) * within
-        found[diagonal] = np.maximum(abs(found[diagonal]), 12 / (blocks.upper - blocks.lower) ** 2)
-        return found
-
-    def _factor_blocks(self) -> None:
-        for size, _, entries in self._by_size():
-            root = np.linalg.cholesky(self._positive(entries, size)).reshape(entries.shape)
-            root[:, :: size + 1] **= -1
-            self._state.blocks.root[entries] = root
-
-    def _by_size(self) -> Iterator[tuple[int, Ints, Ints]]:
-        """The cells and the matrix entries of all blocks of each size, a row for each block."""
-        blocks = self._state.blocks
-        sizes = np.diff(blocks.first_cell)
-        for size in np.unique(sizes).tolist():
-            own = np.flatnonzero(sizes == size)[:, None]
-            cells, entries = blocks.first_cell[own], blocks.first_entry[own]
-            yield size, cells + np.arange(size), entries + np.arange(size**2)
-
-    def _positive(self, entries: Ints, size: int) -> Floats:
-        matrices = self._curvatures[entries].reshape(-1, size, size)
-        values, axes = np.linalg.eigh((matrices + matrices.mT) / 2)
-        return (axes * np.maximum(np.abs(values), _LEAST_CURVATURE)[:, None]) @ axes.mT
-
-    def choose_scales(self) -> None:
-        """A slope that its responses determine well is nearer to Gaussian than its logarithm."""
-        blocks = self._state.blocks
-        for size, cells, entries in self._by_size():
-            variance = np.linalg.inv(self._positive(entries, size)).diagonal(axis1=1, axis2=2)
-            unbounded = np.isinf(blocks.lower[cells]) & np.isinf(blocks.upper[cells])
-            narrow = cells[unbounded & (variance < _NARROW_LOG_SD**2)]
-            blocks.transform[np.intersect1d(narrow, blocks.slope)] = PLAIN
-        self._curvatures = self._block_curvatures()
-        self._factor_blocks()
 
     def place_stand_in(self, moments: Floats, weight: float) -> None:
         """`moments` holds the traits' mean and mean square over the latest sweeps."""

@@ -9,7 +9,7 @@ from arviz_stats.base import array_stats
 from rich.console import Console
 
 from mhirt_cli.engines.choice import faster_engine
-from mhirt_cli.engines.native import compiling, sweep, tuning
+from mhirt_cli.engines.native import compiling, histograms, sweep, tuning
 from mhirt_cli.engines.native.moves import joint
 from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.model.catalogue import built_in_text
@@ -23,6 +23,7 @@ from tests.engines.agreement import (
     native_draws,
     native_worker,
     plain_draws,
+    steered_table,
     tiny_model,
 )
 from tests.fitting import BRIEF, CONFIGS, SINGLE_MODELS, example, run_fit
@@ -62,6 +63,17 @@ def test_further_transports_keep_the_posterior(model_of, monkeypatch):
     draws = native_draws(model, 5000, lambda state: states.append(state) or state)
     assert states[0].further_transports[0] == 8
     assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
+
+
+def test_histograms_steer_the_items_well_and_leave_the_posterior_alone(model_of, monkeypatch):
+    model, states = model_of(steered_table("3pl"), item_model="3pl"), []
+    steered = native_draws(model, 3000, lambda state: states.append(state) or state)
+    monkeypatch.setattr(histograms, "_LEAST_SAVING", np.inf)
+    exact = native_draws(model, 3000, lambda state: states.append(state) or state)
+    assert [len(state.histograms.rows) for state in states] == [8, 0]
+    assert largest_z(model, steered, exact) < LIMIT
+    # A wrong gradient would be paid for in short steps.
+    assert np.median(states[0].blocks.reach / states[1].blocks.reach) > 0.7
 
 
 def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):

@@ -11,6 +11,7 @@ from scipy import special
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.engines.native.posterior import Posterior
+from mhirt_cli.engines.native.reference import by_reference
 from mhirt_cli.engines.native.sweep import run_program
 from mhirt_cli.engines.native.tape import densities, functions, linking
 from mhirt_cli.engines.native.tape.assembler import Assembler, Output
@@ -34,7 +35,7 @@ def applied(function, values):
     program = assembler.program(assembler.storing(stored))
     made = assembler.machine()
     made.memory[cells] = values
-    run_program(made, program)
+    run_program(by_reference(made), program)
     return made.memory[cells + len(values)], made
 
 
@@ -82,7 +83,7 @@ def test_a_loop_touches_its_own_lanes_and_no_others(stretches):
     program = assembler.density([Factor(x, run, of_responses=True)], blocks, also=outputs)
     made, after = assembler.machine(), before.copy()
     made.memory[:600] = before
-    run_program(made, program)
+    run_program(by_reference(made), program)
     np.add.at(after, 200 + cells, 2 * before[cells])
     after[400 + cells] = before[cells] ** 2
     after[599] += before[cells].sum()
@@ -106,11 +107,13 @@ def assert_same_density(model):
     names = [*posterior.own, "theta1"]
     cells = posterior.cells(names)
     assembler = Assembler(posterior.graph, layout.size, 1)
-    program = assembler.density(posterior.item_factors, layout.marked(cells, 0), derivatives=True)
+    program = assembler.density(
+        posterior.item_factors, layout.marked(cells, 0), posterior.item_factors
+    )
     made, guess, rng, gaps = assembler.machine(), make_guess(model), np.random.default_rng(1), []
 
     def density():
-        run_program(made, program)
+        run_program(by_reference(made), program)
         return made.density[0]
 
     for _ in range(2):

@@ -33,20 +33,22 @@ def update(
         work[REACH, block] = reach = blocks.reach[block] * newton.this_reach(rng)
         steps = 1
         if blocks.turn[block]:
-            steps += int(blocks.turn[block] * rng.random() / math.acos(1 - reach))
+            steps += int(blocks.turn[block] * (0.5 + rng.random()) / math.acos(1 - reach))
         left[block] = steps = min(steps, _MOST_STEPS)
         longest = max(longest, steps)
-    for step in range(longest + 1):
-        run(machine, blocks.updates[which, 0])
+    run(machine, blocks.updates[which, 0])
+    vm.fill(gain[first:], 0.0, end - first)
+    vm.add_scaled(gain[first:], -1.0, machine.density, end - first)
+    for step in range(longest):
+        if step:
+            run(machine, blocks.updates[which, 3])
+        leap(machine, blocks, first, end, step == 0, False)
         for block in range(first, end):
-            if step == 0:
-                gain[block] = -machine.density[block - first]
-            elif left[block] == 0:
-                gain[block] += machine.density[block - first]
-                machine.resting[block - first] = True
-        leap(machine, blocks, first, end, step == 0)
+            machine.resting[block - first] = left[block] == 0 and step + 1 < longest
+    run(machine, blocks.updates[which, 0])
+    leap(machine, blocks, first, end, False, True)
     for block in range(first, end):
-        machine.resting[block - first] = False
+        gain[block] += machine.density[block - first]
         if accepts(gain[block] + ratio[block], rng) or (climbing and gain[block] > 0):
             blocks.accepted[block] += 1
         else:
@@ -74,16 +76,18 @@ def restore(memory: Floats, blocks: Blocks, low: int, high: int) -> None:
 
 
 @kernel
-def leap(machine: Machine, blocks: Blocks, first: int, end: int, starting: bool) -> None:
-    """The next step of each block that has any left, after a program has run. The last one only
-    changes the momentum."""
+def leap(
+    machine: Machine, blocks: Blocks, first: int, end: int, starting: bool, last: bool
+) -> None:
+    """The next step of each block that has any left, after a program has run. The `last`, which
+    all take, only changes the momentum."""
     work = blocks.work
     position, vector, momentum, left = work[POSITION], work[GRADIENT], work[_MOMENTUM], work[LEFT]
     for block in range(first, end):
-        left[block] -= 1
-        if left[block] < -1:
+        if not (left[block] or last):
             continue
-        low, high, last = blocks.first_cell[block], blocks.first_cell[block + 1], left[block] < 0
+        left[block] -= 1
+        low, high = blocks.first_cell[block], blocks.first_cell[block + 1]
         root, size = blocks.root[blocks.first_entry[block] :], high - low
         kick, drift = newton.kick_and_drift(work[REACH, block])
         jacobian = read(machine, blocks, low, high)

@@ -4,13 +4,11 @@ Each has the precision `prior` plus its own evidence. Vectors are rows by lanes,
 a matrix is row i * size + j. A Cholesky factor L has its diagonal inverted.
 """
 
-import math
-
 import numpy as np
 
 from mhirt_cli.arrays import Floats
 from mhirt_cli.engines.native import vector_math as vm
-from mhirt_cli.engines.native.compiling import kernel
+from mhirt_cli.engines.native.compiling import inlined, kernel
 
 
 @kernel
@@ -30,7 +28,7 @@ def factor(
                 _times(entry, root[j * size + j], lanes)
             else:
                 for n in range(lanes):
-                    entry[n] = 1 / math.sqrt(entry[n])
+                    entry[n] = _inverse_root(entry[n])
 
 
 @kernel
@@ -109,6 +107,13 @@ def draw_standard(target: Floats, size: int, lanes: int, rng: np.random.Generato
     for i in range(size):
         for n in range(lanes):
             target[i, n] = rng.standard_normal()
+
+
+@inlined
+def _inverse_root(x: float) -> float:
+    """A Newton step from single precision gives 13 digits in half the time."""
+    rough = np.float64(np.float32(1) / np.sqrt(np.float32(x)))
+    return rough * (1.5 - 0.5 * x * rough * rough)
 
 
 @kernel

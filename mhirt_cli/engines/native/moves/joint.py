@@ -30,7 +30,7 @@ def update(state: State, rng: np.random.Generator) -> None:
         run(machine, joint.program)
         if step in (0, steps):
             ratio += machine.density[0] if step else -machine.density[0]
-        blocks.leap(machine, cells, first, end, step == 0)
+        blocks.leap(machine, cells, first, end, step == 0, step == steps)
         persons.leap(machine, own, state.within, step == 0, step == steps)
     ratio += vm.total(cells.work[blocks.RATIO], end) + vm.total(own.work[persons.RATIO, 0], people)
     if dense.accepts(ratio, rng):

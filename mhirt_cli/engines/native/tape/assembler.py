@@ -1,6 +1,6 @@
 """From graph nodes to the machine's programs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,6 @@ class Output:
     target: int | Ints
     """An address, or one for each lane."""
     run: Run | None = None
-    block: int = -1
 
 
 class Assembler:
@@ -30,11 +29,11 @@ class Assembler:
 
     def __init__(self, graph: Graph, state_size: int, most_blocks: int) -> None:
         self._graph, self._state_size, self._size = graph, state_size, 0
-        self._reserve(state_size)
-        self._gradient = self._reserve(state_size)
+        self.reserve(state_size)
+        self._gradient = self.reserve(state_size)
         # One block more takes the lanes that belong to none.
         self._width = most_blocks + 1
-        self._density, self._product, self._likelihood = (self._reserve(self._width) for _ in "123")
+        self._density, self._product, self._likelihood = (self.reserve(self._width) for _ in "123")
         self._phases: list[tuple[int, int, int, int]] = []
         self._programs: list[tuple[int, ...]] = []
         self._tables, self._listed, self._small = Pile(np.intp), Pile(np.uint32), Pile(np.int8)
@@ -45,40 +44,40 @@ class Assembler:
         self,
         factors: Iterable[Factor],
         block_of: Ints,
-        derivatives: bool = False,
+        gradient_of: Iterable[Factor] = (),
         also: Iterable[Output] = (),
     ) -> int:
-        """A program for the log density by block. `block_of` has one, or -1, for each address."""
-        count, outputs, touched = max(int(block_of.max()) + 1, 1), list(also), []
+        """A program for the log density by block, and for some factors' gradient in the cells that
+        have a block. `block_of` has one, or -1, for each address."""
+        count, outputs, steering = max(int(block_of.max()) + 1, 1), list(also), []
         for factor in factors:
-            blocks = blocks_of(factor, block_of)
-            if blocks.max() >= 0:
-                touched.append(factor)
+            if (blocks := blocks_of(factor, block_of)).max() >= 0:
                 outputs.append(self._added(factor, np.where(blocks < 0, count, blocks)))
-        if derivatives and touched:
-            return self.gradient(touched, block_of, outputs, count)
-        return self.program(outputs, count)
-
-    def gradient(
-        self, factors: list[Factor], block_of: Ints, also: Iterable[Output] = (), blocks: int = 1
-    ) -> int:
-        """A program for the log density's gradient in the cells that have a block."""
-        found = gradient(factors, lambda cell: bool(np.max(block_of[cell.address]) >= 0))
-        outputs = [
-            Output(Op.ADD_TO, node, self._gradient + cell.address, cell.run)
-            for cell, node in found.items()
-        ]
+        for factor in gradient_of:
+            if (blocks := blocks_of(factor, block_of)).max() >= 0:
+                steering.append((factor, blocks))
+        if not steering:
+            return self.program(outputs, count)
+        found = gradient([f for f, _ in steering], lambda c: bool(_at(block_of, c).max() >= 0))
+        for cell, node in found.items():
+            outputs.append(Output(Op.ADD_TO, node, self._gradient + cell.address, cell.run))
         own = self._gradient + np.flatnonzero(block_of >= 0)
-        return self.program([*also, *outputs], blocks, (own[0], own[-1] + 1))
+        owners = {f.run: int(b.max()) for f, b in steering if f.of_responses and b.min() == b.max()}
+        return self.program(outputs, count, (own[0], own[-1] + 1), owners)
 
     def storing(self, values: Iterable[tuple[Node, Ints, Run | None]]) -> list[Output]:
         return [Output(Op.STORE, n, to if run else int(to[0]), run) for n, to, run in values]
 
     def program(
-        self, outputs: list[Output], blocks: int = 1, cleared: tuple[int, int] = (0, 0)
+        self,
+        outputs: list[Output],
+        blocks: int = 1,
+        cleared: tuple[int, int] = (0, 0),
+        owners: Mapping[Run | None, int] = {},
     ) -> int:
+        """`owners` has the runs that are about one block only."""
         first, graph, run, own = len(self._phases), self._graph, Run(blocks), np.arange(blocks)
-        self._schedule(outputs)
+        self._schedule(outputs, owners)
         if any(output.op == Op.MULTIPLY_TO for output in outputs):
             logs = log(graph.cell(self._product + own, run))
             self._schedule([Output(Op.ADD_TO, logs, self._likelihood + own, run)])
@@ -114,14 +113,14 @@ class Assembler:
         if (blocks == blocks.flat[0]).all():
             if factor.of_responses:
                 address = self._likelihood + int(blocks.flat[0])
-                return Output(Op.LOG_PRODUCT, factor.node, address, factor.run, int(blocks.flat[0]))
+                return Output(Op.LOG_PRODUCT, factor.node, address, factor.run)
             node = self._graph.total(factor.node, factor.run) if factor.run else factor.node
             return Output(Op.ADD_TO, node, self._density + int(blocks.flat[0]))
         if factor.of_responses:
             return Output(Op.MULTIPLY_TO, factor.node, self._product + blocks, factor.run)
         return Output(Op.ADD_TO, factor.node, self._density + blocks, factor.run)
 
-    def _schedule(self, outputs: list[Output]) -> None:
+    def _schedule(self, outputs: list[Output], owners: Mapping[Run | None, int] = {}) -> None:
         """First the single numbers, then a loop for each run, then what follows from their sums."""
         early: list[Node] = []
         sums: set[Node] = set()
@@ -137,7 +136,6 @@ class Assembler:
                 early.append(node)
         for output in (output for output in outputs if output.run):
             by_run.setdefault(output.run, []).append(output)
-        owners = {output.run: output.block for output in outputs if output.block >= 0}
         self._emit_numbers(early, [])
         for run, work in by_run.items():
             self._emit_run(work, run.lanes if run else 1, owners.get(run, -1))
@@ -211,12 +209,12 @@ class Assembler:
             if node.run and node.value.dtype == np.int8:
                 self._address[node] = self._small.add(node.value)
             else:
-                self._address[node] = self._reserve(np.size(node.value), 1)
+                self._address[node] = self.reserve(np.size(node.value), 1)
                 if node.constant:
                     self._constants[self._address[node]] = node.value
         return self._address[node]
 
-    def _reserve(self, size: int, alignment: int = WIDTH) -> int:
+    def reserve(self, size: int, alignment: int = WIDTH) -> int:
         start = self._size + -self._size % alignment
         self._size = start + size
         return start
@@ -226,5 +224,10 @@ def blocks_of(factor: Factor, block_of: Ints) -> Ints:
     """The block that each lane, or the whole factor, depends on; -1 for none."""
     blocks = np.array(-1)
     for cell in factor.cells:
-        blocks = np.maximum(blocks, block_of[cell.address])
+        blocks = np.maximum(blocks, _at(block_of, cell))
     return blocks
+
+
+def _at(block_of: Ints, cell: Node) -> Ints:
+    """Cells beyond the state belong to no block."""
+    return block_of[cell.address] if np.min(cell.address) < len(block_of) else np.array(-1)

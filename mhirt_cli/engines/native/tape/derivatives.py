@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mhirt_cli.engines.native.tape.functions import exp, less, log, log_gamma, normal_density, where
-from mhirt_cli.engines.native.tape.graph import Node, Run, ancestors
+from mhirt_cli.engines.native.tape.graph import Node, Operand, Run, ancestors
 from mhirt_cli.engines.native.tape.ops import Op
 
 
@@ -20,6 +20,8 @@ class Factor:
     """A chance, if it is that of responses; or else a log density."""
     run: Run | None
     of_responses: bool = False
+    weight: Operand = 1.0
+    """How many responses each lane stands for."""
 
     @cached_property
     def cells(self) -> list[Node]:
@@ -40,23 +42,23 @@ def gradient(factors: list[Factor], wanted: Callable[[Node], bool]) -> dict[Node
             adjoint = node.graph.total(adjoint, run)
         adjoints[node] = adjoints[node] + adjoint if node in adjoints else adjoint
 
-    def through_log(node: Node, sign: float, run: Run | None) -> None:
+    def through_log(node: Node, weight: Node, run: Run | None) -> None:
         """The log of a product is a sum, which spares divisions and cannot overflow."""
-        one, (inner, factor) = node.graph.wrap(sign), node.graph.factored(node)
+        inner, factor = node.graph.factored(node)
         if node not in active:
             return
         if node.op in (Op.MULTIPLY, Op.DIVIDE) or inner is not node:
             first, second = (inner, factor) if inner is not node else node.arguments
-            through_log(first, sign, run)
-            through_log(second, -sign if node.op == Op.DIVIDE else sign, run)
+            through_log(first, weight, run)
+            through_log(second, -weight if node.op == Op.DIVIDE else weight, run)
         elif node.op == Op.SIGMOID:
-            pass_back(node.arguments[0], one * (1 - node), run)
+            pass_back(node.arguments[0], weight * (1 - node), run)
         else:
-            pass_back(node, one / node, run)
+            pass_back(node, weight / node, run)
 
     for factor in factors:
         if factor.of_responses:
-            through_log(factor.node, 1.0, factor.run)
+            through_log(factor.node, factor.node.graph.wrap(factor.weight), factor.run)
         else:
             pass_back(factor.node, factor.node.graph.one, factor.run)
     for node in reversed(nodes):

@@ -186,6 +186,17 @@ class Graph:
         summed = self.apply(Op.DOT, *node.arguments) if paired else self.apply(Op.SUM, node)
         return summed * factor + offset * float(run.lanes)
 
+    def replaced(self, root: Node, leaves: dict[Node, Node], run: Run) -> Node:
+        """The same formula on another run, given all its leaves that vary by lane."""
+        new = dict(leaves)
+        for node in ancestors([root]):
+            arguments = [new.get(argument, argument) for argument in node.arguments]
+            if node.op == Op.FILL:
+                new[node] = self.spread(arguments[0], run)
+            elif node.run and node.op is not None:
+                new[node] = self.apply(node.op, *arguments)
+        return new[root]
+
     def factored(self, node: Node) -> tuple[Node, Node]:
         """The node as another times a single number."""
         inner, factor, offset = self._parts(node)
