@@ -1,13 +1,17 @@
 """The observed responses in long form, which is all that a model is ever given."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from mhirt_cli.arrays import Bools, Floats, Ints, group_means, group_sums
 from mhirt_cli.data.items import Item
 from mhirt_cli.data.layout import Layout
+from mhirt_cli.data.table import Table
+from mhirt_cli.errors import InputError, listing
 
 
 @dataclass(frozen=True)
@@ -80,3 +84,19 @@ class Responses:
 
     def item_means(self, values: Floats | Ints) -> Floats:
         return group_means(values.astype(float), self.item, len(self.trait_of_item))
+
+
+def require_distinct(responses: Responses, table: Table, columns: Iterable[str]) -> None:
+    """A person may answer an item twice only if the model's `columns` tell the two apart."""
+    table = table.rows(responses.row)
+    apart = list(filter(table.has, columns))
+    parts = [responses.person, responses.item, *(table.column(n, "data.columns") for n in apart)]
+    keys = pd.DataFrame(dict(enumerate(parts)))
+    group = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
+    if len(repeats := np.flatnonzero(pd.Series(group).duplicated())):
+        first, again = np.flatnonzero(group == group[repeats[0]])[:2]
+        same = listing(["person", "item", *apart])
+        raise InputError(
+            f"{table.place(again)} has the same {same} as {table.line(first)}. Keep one, or fit a "
+            "model with a response column that tells them apart, as `facets` does for raters."
+        )

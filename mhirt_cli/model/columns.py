@@ -10,7 +10,7 @@ from mhirt_cli.arrays import Floats, Ints, Values
 from mhirt_cli.data.dataset import Dataset
 from mhirt_cli.data.designs import make_design, require_independent
 from mhirt_cli.data.q_matrix import read_q_matrix
-from mhirt_cli.data.responses import Responses
+from mhirt_cli.data.responses import Responses, require_distinct
 from mhirt_cli.data.selection import natural_order
 from mhirt_cli.data.sheet import BLANKS
 from mhirt_cli.data.table import Table
@@ -54,7 +54,8 @@ def read_columns(
     reader = _Reader(data, dataset, blocks, responses)
     columns = [reader.read(label, same) for label, same in declared.items()]
     if data.long:
-        _require_distinct_responses(dataset, responses, columns)
+        apart = (name for own in columns if own.level == "response" for name in own.sources)
+        require_distinct(responses, dataset.layout.table, apart)
     return columns
 
 
@@ -197,21 +198,3 @@ def _groups(table: Table, name: str, kind: str, level: str, key: str) -> tuple[F
             + ("Leave it blank, or join it to another." if "optional" in kind else "Merge it.")
         )
     return group + 1.0, [spellings[text] for text in order]
-
-
-def _require_distinct_responses(
-    dataset: Dataset, responses: Responses, columns: list[Column]
-) -> None:
-    """A person may answer an item twice only if the model can tell the two apart."""
-    table = dataset.layout.table.rows(responses.row)
-    apart = [n for c in columns if c.level == "response" for n in c.sources if table.has(n)]
-    parts = [responses.person, responses.item, *(table.column(n, "data.columns") for n in apart)]
-    keys = pd.DataFrame(dict(enumerate(parts)))
-    group = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
-    if len(repeats := np.flatnonzero(pd.Series(group).duplicated())):
-        first, again = np.flatnonzero(group == group[repeats[0]])[:2]
-        same = listing(["person", "item", *apart])
-        raise InputError(
-            f"{table.place(again)} has the same {same} as {table.line(first)}. Keep one, or fit a "
-            "model with a response column that tells them apart, as `facets` does for raters."
-        )

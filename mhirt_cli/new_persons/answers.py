@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from mhirt_cli.arrays import Floats, Ints, Values
 from mhirt_cli.data.booklets import with_blanks_scored
 from mhirt_cli.data.items import Item, item_rules
 from mhirt_cli.data.layout import Layout
-from mhirt_cli.data.responses import Responses
+from mhirt_cli.data.responses import Responses, require_distinct
 from mhirt_cli.data.scoring import ItemCodes, read_codes
 from mhirt_cli.data.selection import ItemFinder
 from mhirt_cli.data.sheet import BLANKS
@@ -75,8 +74,9 @@ def template_columns(
             own = run.fitted.in_block(outcome, like)
             for name in {*names} & {*column.variables} if own.any() else ():
                 values[name] = _column(layout.table.rows(responses.row[own]), column, data)
-    if data.long and not any(column.level == "response" for column in run.precedent.columns):
-        _require_one_answer_each(layout.table, responses)
+    if data.long:
+        apart = (n for own in run.precedent.columns if own.level == "response" for n in own.sources)
+        require_distinct(responses, layout.table, apart)
     return values
 
 
@@ -99,10 +99,3 @@ def _column(table: Table, column: KnownColumn, data: Data) -> Floats:
             f"knew only {listing(column.groups)}. Fit the old and the new data together."
         )
     return found.to_numpy(float)
-
-
-def _require_one_answer_each(table: Table, responses: Responses) -> None:
-    pairs = pd.Series(responses.person * len(responses.trait_of_item) + responses.item)
-    if (again := pairs.duplicated().to_numpy()).any():
-        place = table.place(responses.row[again.argmax()])
-        raise InputError(f"{place} repeats an earlier row's person and item. Keep one.")

@@ -40,21 +40,10 @@ class Background:
 def read_background(run: Run, spec: Spec, layout: Layout, own: Table | None) -> Background:
     """`own` is a file of the new clusters."""
     precedent = run.precedent
+    # Dropping persons changes their clusters' means, so the rest are read again.
     while True:
         numbers = _clusters(run, spec, layout)
-        readings = {"W": _of_persons(run, spec, layout, numbers)}
-        whose: dict[str, Bools | slice] = {"W": slice(None)}
-        for level, cluster in zip(precedent.levels, numbers, strict=False):
-            whose[key := f"Z{level.suffix}"] = fresh = cluster >= len(level.labels)
-            readings[key] = (
-                _of_clusters(run, spec, level, layout.without(~fresh), own) if fresh.any() else []
-            )
-        dropped = np.zeros(len(layout.kept), dtype=bool)
-        for key, reading in ((k, r) for k, found in readings.items() for r in found):
-            policy = reading.options.if_missing or spec.data.if_missing
-            if policy == "stop" and reading.missing.any():
-                refuse_missing(reading)
-            dropped[whose[key]] |= reading.missing & (policy == "drop")
+        readings, dropped = _readings(run, spec, layout, numbers, own)
         if not dropped.any():
             break
         if dropped.all():
@@ -76,6 +65,26 @@ def read_background(run: Run, spec: Spec, layout: Layout, own: Table | None) -> 
         data |= {"D": covariates[:, precedent.groups]} if precedent.groups else {}
     in_new = numbers[0] >= len(precedent.levels[0].labels) if numbers else dropped
     return Background(layout, data, in_new)
+
+
+def _readings(
+    run: Run, spec: Spec, layout: Layout, numbers: list[Ints], own: Table | None
+) -> tuple[dict[str, list[Reading]], Bools]:
+    """The covariates of persons and of new clusters, and who is to be dropped for lack of one."""
+    readings = {"W": _of_persons(run, spec, layout, numbers)}
+    whose: dict[str, Bools | slice] = {"W": slice(None)}
+    for level, cluster in zip(run.precedent.levels, numbers, strict=False):
+        whose[key := f"Z{level.suffix}"] = fresh = cluster >= len(level.labels)
+        readings[key] = (
+            _of_clusters(run, spec, level, layout.without(~fresh), own) if fresh.any() else []
+        )
+    dropped = np.zeros(len(layout.kept), dtype=bool)
+    for key, reading in ((k, r) for k, found in readings.items() for r in found):
+        policy = reading.options.if_missing or spec.data.if_missing
+        if policy == "stop" and reading.missing.any():
+            refuse_missing(reading)
+        dropped[whose[key]] |= reading.missing & (policy == "drop")
+    return readings, dropped
 
 
 def _grouped(spec: Spec, level: KnownLevel, layout: Layout) -> Clusters:

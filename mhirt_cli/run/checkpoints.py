@@ -92,13 +92,13 @@ class Checkpoint:
                 return None
             about = json.loads(file["about"].item())
             latent = LatentRecord(**about["latent"])
-            for name, mean in _group(file, "mean").items():
+            for name, mean in array_group(file, "mean").items():
                 latent.moments[name] = RunningMoments(latent.count, mean, file[f"squares/{name}"])
-            thinned = _group(file, "thinned")
+            thinned = array_group(file, "thinned")
             for row, draw in enumerate(about["thinned_at"]):
                 latent.thinned[draw] = {name: rows[row].copy() for name, rows in thinned.items()}
-            parts = [_group(file, "trace")] * bool(latent.count)
-            rest = _group(file, "value"), _group(file, "engine")
+            parts = [array_group(file, "trace")] * bool(latent.count)
+            rest = array_group(file, "value"), array_group(file, "engine")
             return ChainRecord(latent, Tally(**about["tally"]), parts, *rest)
 
     def position(self) -> tuple[int, int]:
@@ -124,5 +124,5 @@ class Checkpoint:
             ) from None
 
 
-def _group(file: Mapping[str, NDArray[Any]], group: str) -> Arrays:
+def array_group(file: Mapping[str, NDArray[Any]], group: str) -> Arrays:
     return {key.partition("/")[2]: file[key] for key in file if key.startswith(f"{group}/")}

@@ -21,6 +21,7 @@ from mhirt_cli.data.responses import Responses
 from mhirt_cli.model.evaluator import Evaluator
 from mhirt_cli.model.structure.paths import Paths
 from mhirt_cli.model.structure.terms import Level
+from mhirt_cli.run.checkpoints import array_group
 from mhirt_cli.run.folder import SAVED, RunFolder
 
 _RESPONSE_ARRAYS = ("person", "item", "score", "trait_of_item", "categories_of_item")
@@ -77,8 +78,8 @@ class Fitted:
         anatomy = Anatomy.model_validate_json((folder.path / _FACTS).read_bytes())
         with np.load(folder.path / _ARRAYS, allow_pickle=False) as file:
             data, draws = (
-                {k.removeprefix(group): file[k].astype(float) for k in file if k.startswith(group)}
-                for group in ("data/", "draws/")
+                {name: own.astype(float) for name, own in array_group(file, group).items()}
+                for group in ("data", "draws")
             )
             own = {name: file[name].astype(np.intp) for name in _RESPONSE_ARRAYS}
             theta = file["theta"]

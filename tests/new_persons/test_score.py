@@ -172,6 +172,10 @@ def test_the_fit_s_own_persons_get_their_scores_again(tmp_path, name):
     spec = example(name) | {"sampling": {"iterations": 500}}
     run = native_run(tmp_path, **spec)
     assert_scored_as_in_the_fit(run, api.score(run, CONFIGS / spec["data"]["file"]).scores)
+    if "long" in spec["data"]:
+        marks = pd.read_csv(spec["data"]["file"])
+        with pytest.raises(InputError, match="has the same person, item"):
+            api.score(run, pd.concat([marks, marks[:1]], ignore_index=True))
 
 
 def test_so_do_those_with_centred_missing_and_averaged_covariates_on_a_reporting_scale(
