@@ -17,7 +17,7 @@ from mhirt_cli.spec.variants import changed, with_value
 from mhirt_cli.studies.packing import Given, packed
 
 _OF_THE_STUDY = ("study", "variants")
-_SET_THE_SCALE = ("covariates", "clusters", "identification", "fixed", "templates", "model")
+_SET_THE_SCALE = "traits covariates clusters dif identification fixed templates model".split()
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,10 @@ def load_plan(path: Path, engine: object, seed: object, replications: object) ->
         generating["simulate"] = replaced(generating.get("simulate", {}), {"seed": seed})
         drawn = validated(generating, path.parent, where)
         assert drawn.simulate
+        (first, files), settings = (
+            packed(generating, drawn),
+            (drawn.simulate.seed, spec.study.redraw),
+        )
         for name, changes in (spec.variants or {"true": {}}).items():
             analysis = changed(generating, changes)
             if analysis.get("simulate") != generating["simulate"]:
@@ -108,8 +112,7 @@ def load_plan(path: Path, engine: object, seed: object, replications: object) ->
             fitted = validated(analysis, path.parent, f"{where}, variant {name}")
             if drawn.data.file != spec.data.file or fitted.data.file != spec.data.file:
                 raise InputError(f"{where}: a study simulates its data. Remove `data.file`.")
-            (first, files), (second, more) = packed(generating, drawn), packed(analysis, fitted)
-            settings = drawn.simulate.seed, spec.study.redraw
+            second, more = packed(analysis, fitted)
             cells.append(Cell(condition, levels, name, first, second, files | more, *settings))
     return Plan(source, cells, spec.study.replications)
 
