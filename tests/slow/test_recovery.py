@@ -54,3 +54,17 @@ def test_chi_square_rejects_a_trait_with_two_modes(fit_of):
     chance = np.where(rng.random((600, 1)) < 0.5, 0.2, 0.8)
     table = pd.DataFrame((rng.random((600, 12)) < chance).astype(int)).add_prefix("A")
     assert fit_of(table, item_model="1pl", sampling=COARSE).p("chi_square")[0] < 0.025
+
+
+@pytest.mark.parametrize("model", ["grm", "gpcm"])
+def test_eight_traits_of_nine_categories_converge_on_the_truth(fit_of, model):
+    """The size and loadings of Huang and Wang's (2014) second example."""
+    loadings = dict(zip("abcdefgh", [0.82, 0.87, 0.92, 0.77, 0.79, 0.85, 0.83, 0.78], strict=True))
+    design = {"items": 4, "categories": 9, "clusters": 120, "size": 30, "variance": 0.6}
+    made = simulate(model, 1, loadings, slope=1.5, spread=1.2, **design)
+    spec = {"traits": traits_of(loadings, parent=True), "clusters": {"school": {"id": "school"}}}
+    fit = fit_of(made.table, item_model=model, sampling={"engine": "native"}, **spec)
+    assert fit.record["converged"]
+    table = fit.estimates.join(pd.Series(made.truth, name="truth"), how="inner")
+    assert len(table) == 32 * 9 + 8 + 36
+    assert ((table["median"] - table["truth"]).abs() < 4.5 * table["sd"]).all()
