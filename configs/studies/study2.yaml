@@ -1,6 +1,6 @@
 # Study 2 of Huang and Wang (2014): half of the schools lie 1 below the others.
 # Their traits have mean 0 in the better half. Ours have mean 0 over all, so the items' locations
-# are theirs plus 0.5.
+# and the mean of their prior are theirs plus 0.5.
 
 item_model: 3pl
 
@@ -13,7 +13,7 @@ traits:
 clusters:
   school: {id: school, covariates: [lower]}
 
-priors: paper
+priors: {paper: true}
 
 simulate:
   persons: 2000
@@ -35,6 +35,7 @@ study:
   conditions:
     items:
       3pl:
+        priors: {difficulty: &located {normal: {mean: 0.5, sd: 2}}}
         simulate:
           persons: 5000
           values:
@@ -42,6 +43,7 @@ study:
             guessing: {uniform: {lower: 0, upper: 0.3}}
       gpcm:
         item_model: gpcm
+        priors: {step: *located}
         data: {categories: 0..3}
         simulate:
           values: {step: {uniform: {lower: -2, upper: 3}}}
