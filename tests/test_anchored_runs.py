@@ -36,9 +36,9 @@ def test_tables_draws_and_curves_are_on_that_scale(runs):
     drawn = fixed.posterior["latent"]["theta1"].mean(["chain", "draw"])[:, 0]
     for scores in (fixed.scores["a"], new, drawn):
         assert np.sqrt(np.mean((scores - expected) ** 2)) < 0.2 * fixed.scores["a_sd"].mean()
-    assert fixed.plausible_values["a_pv1"].std() == pytest.approx(
-        fixed.record["scores"]["sd"]["a"], rel=0.1
-    )
+    # The sets' SDs are posterior draws, and vary by 4%.
+    spread = fixed.plausible_values.filter(like="a_pv").std().mean()
+    assert spread == pytest.approx(fixed.record["scores"]["sd"]["a"], rel=0.05)
     curve = fixed.table("curves").query("item == 'A01' and score == 1")
     logits = items["slope"][0] * (curve["theta"] - items["difficulty"][0])
     assert curve["probability"].to_numpy() == pytest.approx(1 / (1 + np.exp(-logits.to_numpy())))

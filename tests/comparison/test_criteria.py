@@ -49,18 +49,19 @@ def test_the_integral_over_traits_matches_a_plain_grid(tmp_path, model, names, p
     assert ours[:, 0] == pytest.approx(0, abs=1e-12)
 
 
-def test_one_draw_of_a_very_steep_slope_does_not_inflate_the_likelihood(tmp_path, monkeypatch):
-    """The grid is chosen on a few draws, and at this one 1 - p rounds to 0 within it."""
+def test_draws_of_a_very_steep_slope_do_not_inflate_the_likelihood(tmp_path, monkeypatch):
+    """The grid is chosen on a few draws, and at these 1 - p rounds to 0 within it. Such a draw errs
+    up or down with its difficulty's place between two points, so the places go round."""
     table = simulate("2pl", 1, items=8, slope=1.5, spread=1).table
     run = native_run(tmp_path, table, sampling=SHORT)
-    draws = list(run.fitted.joint())
-    draws[7] = draws[7] | {"slope": np.array([25, *draws[7]["slope"][1:]])}
+    draws, steep, fine = list(run.fitted.joint()), range(15, 35), np.linspace(-7, 7, 1401)
+    for number, difficulty in zip(steep, np.linspace(-0.5, 0.5, 20), strict=True):
+        first = {"slope": 25, "difficulty": difficulty}
+        draws[number] |= {f: np.array([own, *draws[number][f][1:]]) for f, own in first.items()}
     monkeypatch.setattr(Fitted, "joint", lambda _, count=None: iter(draws[:count]))
-    curves = likelihood(
-        table, "a", "2pl", *(by_item(run, draws[7], f) for f in ("slope", "difficulty"))
-    )
-    theirs = np.log(curves @ norm.pdf(GRID) * (GRID[1] - GRID[0]))
-    gaps = marginal_log_likelihood(run.fitted)[7] - theirs
+    items = ([by_item(run, draws[k], f) for f in ("slope", "difficulty")] for k in steep)
+    curves = np.array([likelihood(table, "a", "2pl", *own, fine) for own in items])
+    gaps = marginal_log_likelihood(run.fitted)[steep] - np.log(curves @ norm.pdf(fine) * 0.01)
     assert gaps.max() < 0.2 and abs(gaps.mean()) < 0.01
 
 
