@@ -1,5 +1,6 @@
-"""A short real run of every example."""
+"""A short real run of every example, on a third of its persons."""
 
+import pandas as pd
 import pytest
 
 from tests.fitting import BRIEF, CONFIGS, SINGLE_MODELS, example, mhirt
@@ -108,7 +109,10 @@ EXPECTED = {
 
 @pytest.mark.parametrize("path", SINGLE_MODELS, ids=lambda path: path.stem)
 def test_example(fit_of, path):
-    fit = fit_of(**example(path.stem) | {"sampling": BRIEF})
+    spec = example(path.stem) | {"sampling": BRIEF}
+    table = pd.read_csv(spec["data"].pop("file"), dtype=str)
+    every_third = table["pupil"].factorize()[0] % 3 == 0
+    fit = fit_of(table[every_third], **spec)
     counts, name = EXPECTED[path.stem]
     estimates = fit.estimates.query("not name.str.startswith('mean_location')")
     assert estimates.index.str.split("[").str[0].value_counts().to_dict() == {

@@ -30,6 +30,7 @@ def test_the_native_posterior_of_a_combination_is_that_of_jags(model_of):
     assert largest_z(model, plain_draws(model, 4000), native_draws(model, 4000)) < LIMIT
 
 
+@pytest.mark.slow
 def test_items_far_from_the_persons_do_not_inflate_the_icc(tmp_path):
     rng, school = np.random.default_rng(1), np.repeat(range(20), 10)
     theta = rng.normal(size=20)[school] + rng.normal(size=200)

@@ -18,7 +18,12 @@ def reference(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "file"), [("2pl", "binary.csv"), ("gpcm", "ordered.csv"), ("grm", "ordered.csv")]
+    ("name", "file"),
+    [
+        ("2pl", "binary.csv"),
+        pytest.param("gpcm", "ordered.csv", marks=pytest.mark.slow),
+        ("grm", "ordered.csv"),
+    ],
 )
 def test_against_mirt(fit_of, name, file):
     fit = fit_of(data={"file": REFERENCES / file}, item_model=name, sampling=SAMPLING)

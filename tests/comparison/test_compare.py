@@ -87,6 +87,7 @@ def test_a_short_run_gets_no_verdict_and_no_made_up_number(fitted, tmp_path):
     assert "need 50 draws" in comparison.unavailable["run"]
 
 
+@pytest.mark.slow
 def test_resuming_fits_only_the_variants_that_are_left(fitted, tmp_path):
     shutil.copytree(fitted[0], tmp_path, dirs_exist_ok=True)
     shutil.rmtree(tmp_path / "all/flat")

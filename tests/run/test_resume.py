@@ -84,7 +84,15 @@ STOPS = {
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits a running process's files")
 @pytest.mark.parametrize(
     ("engine", "stop"),
-    [(e, s) for e in ("jags", "native") for s in STOPS if (e, s) != ("native", "dead_worker")],
+    [
+        ("jags", "kill"),
+        ("jags", "dead_worker"),
+        ("native", "ctrl_c"),
+        ("native", "full_disk"),
+        pytest.param("jags", "ctrl_c", marks=pytest.mark.slow),
+        pytest.param("jags", "full_disk", marks=pytest.mark.slow),
+        pytest.param("native", "kill", marks=pytest.mark.slow),
+    ],
 )
 def test_a_stopped_run_goes_on_from_its_checkpoints(spec_for, tmp_path, engine, stop):
     spec, folder, (how, status, message) = spec_for(engine), tmp_path / "run", STOPS[stop]
