@@ -23,6 +23,7 @@ from mhirt_cli.studies.replication import Outcome
 from mhirt_cli.studies.workers import locally, on_cluster
 
 _SECONDS_BETWEEN_LINES = 10
+_FITS_FOR_A_PACE = 10
 
 
 def run_study(
@@ -102,6 +103,8 @@ def _reported(
             print_lines([f"Warning: {job.name} failed. {message}"], log)
             told.add(message)
         if (elapsed := time.monotonic() - started) > max(next_line, _SECONDS_BETWEEN_LINES):
-            left = f"; about {duration(elapsed * (total - done) / done)} left" * (done < total)
+            # The first fits also wait for imports and compiling, so they say little of the pace.
+            known = min(_FITS_FOR_A_PACE, total / 4) <= done < total
+            left = f"; about {duration(elapsed * (total - done) / done)} left" * known
             print_lines([f"{done:,} of {total:,} fits done{left}"], log)
             next_line = elapsed + _SECONDS_BETWEEN_LINES
