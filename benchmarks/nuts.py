@@ -50,6 +50,7 @@ class Posterior:
             "effect": (self.covariates.shape[1], traits),
             "loading": (traits,),
             "mean_location": (traits * (not self.priors.paper),),
+            "log_spread": (traits * (not self.priors.paper),),
             "log_slope": (items,),
             "intercept": (items, self.steps),
             "guessing": (items * (self.kind == "3pl"),),
@@ -71,6 +72,7 @@ class Posterior:
         locations = cuts / slope[:, None] + free["mean"][self.trait, None]
         return {
             "mean_location": 0 if self.priors.paper else free["mean_location"] + free["mean"],
+            "sd_location": 2 if self.priors.paper else jnp.exp(free["log_spread"]),
             "loading": lower + (1 - lower) * sigmoid(free["loading"]),
             "Sigma": root @ root.T,
             "slope": slope,
@@ -115,11 +117,11 @@ class Posterior:
             density -= (2 * size + 1) * half_log + 0.5 * 0.1 * precision.sum()
 
         density += (_logit_jacobian(free["loading"]) - 0.05 * (p["loading"] - 0.5) ** 2).sum()
-        centre = p["mean_location"] + jnp.zeros(size)
-        density -= (
-            ((p["step"] - centre[self.trait, None]) ** 2).sum() + (p["effect"] ** 2).sum()
-        ) / 8
-        density -= 2 * jnp.log1p(centre**2 / 12).sum()
+        centre, spread = (p[name] + jnp.zeros(size) for name in ("mean_location", "sd_location"))
+        standard = (p["step"] - centre[self.trait, None]) / spread[self.trait, None]
+        density -= (0.5 * standard**2 + jnp.log(spread)[self.trait, None]).sum()
+        density -= 2 * (jnp.log1p(centre**2 / 12) + jnp.log(spread) + spread**-2).sum()
+        density -= (p["effect"] ** 2).sum() / 8
         slope_precision = 0.25 if self.priors.paper else 4 if self.kind == "3pl" else 1
         log_slope = free["log_slope"]
         density -= (0.5 * slope_precision * log_slope**2 + self.steps * log_slope).sum()

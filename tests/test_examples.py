@@ -114,7 +114,7 @@ def test_example(fit_of, path):
     every_third = table["pupil"].factorize()[0] % 3 == 0
     fit = fit_of(table[every_third], **spec)
     counts, name = EXPECTED[path.stem]
-    estimates = fit.estimates.query("not name.str.startswith('mean_location')")
+    estimates = fit.estimates.query("not name.str.contains('_location')")
     assert estimates.index.str.split("[").str[0].value_counts().to_dict() == {
         k: n for k, n in counts.items() if n
     }

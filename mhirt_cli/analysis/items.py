@@ -5,7 +5,7 @@ import pandas as pd
 
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.fixed import fixed_values
-from mhirt_cli.model.origin import MEAN_LOCATION
+from mhirt_cli.model.locations import LOCATION_PRIOR
 from mhirt_cli.model.parameters import Slot, following
 from mhirt_cli.model.quantities import labelled_cells
 from mhirt_cli.run.draws import Draws
@@ -20,7 +20,7 @@ def item_table(model: Model, draws: Draws) -> pd.DataFrame:
         for item in block.items
     ]
     for quantity in (q for q in model.quantities if q.level in ("item", "trait")):
-        of_scale = model.has_link(quantity.variable) or quantity.variable == MEAN_LOCATION
+        of_scale = model.has_link(quantity.variable) or quantity.variable in LOCATION_PRIOR
         if quantity.axes[0].kind != quantity.level or of_scale:
             continue
         readers = [b for b in model.blocks if quantity.variable in program.needs([b.outcome], [])]

@@ -15,7 +15,7 @@ from mhirt_cli.model.anchoring.fixable import Fixable, fixable_in
 from mhirt_cli.model.assembly import ItemPart
 from mhirt_cli.model.blocks import Block
 from mhirt_cli.model.evaluator import Evaluator
-from mhirt_cli.model.origin import MEAN_LOCATION
+from mhirt_cli.model.locations import LOCATION_PRIOR
 from mhirt_cli.model.quantities import Quantity, trait_of_rows
 from mhirt_cli.model.structure.whole import Structure
 from mhirt_cli.spec.schema import Identification
@@ -103,7 +103,7 @@ def _layout(parameter: Fixable) -> dict[str, bool]:
 
 def _with_role(role: str, key: str, block: Block, parameters: list[Fixable]) -> Fixable:
     own = [p for p in parameters if p.role == role and any(user is block for user in p.users)]
-    own = [p for p in own if p.variable != MEAN_LOCATION]
+    own = [p for p in own if p.variable not in LOCATION_PRIOR]
     if role == "scale":
         own = [p for p in own if not p.stepped and p.bounds[0] >= 0]
     if len(own := [p for p in own if p.of_items] or own) != 1:

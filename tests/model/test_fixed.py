@@ -182,7 +182,7 @@ def test_the_priors_of_the_mean_and_the_sd(model_of):
 
 STEPS = "item,slope,step1,step2\n"
 CENTRED = built_in_text("2pl").replace(
-    "difficulty[i] ~ dnorm(mean_location[trait[i]], 0.25)",
+    "difficulty[i] ~ dnorm(mean_location[trait[i]], 1 / sd_location[trait[i]]^2)",
     "difficulty_raw[i] ~ dnorm(0, 1)\ndifficulty[i] <- difficulty_raw[i] - mean(difficulty_raw)",
 )
 

@@ -225,12 +225,9 @@ def test_the_native_engine_refuses_what_is_not_normal(refusal_of, name):
     assert "use --engine jags" in refusal
 
 
-def test_the_mean_of_the_locations_is_free_only_beside_cluster_effects(model_of):
-    table, clusters = (
-        pd.DataFrame({"school": [1, 1, 2], "A1": [0, 1, 1], "A2": [1, 0, 1]}),
-        {"s": SCHOOL},
-    )
-    assert "mean_location" in model_of(table, clusters=clusters).program.unknowns
-    stated = {"difficulty": {"normal": {"sd": 1}}}
-    for spec in ({}, *({"clusters": clusters, "priors": own} for own in ("paper", stated))):
-        assert "mean_location" not in model_of(table, **spec).evaluator.text
+def test_the_prior_of_the_locations_is_estimated_unless_the_spec_states_one(model_of):
+    table = pd.DataFrame({"A1": [0, 1, 1], "A2": [1, 0, 1]})
+    assert {"mean_location", "sd_location_raw"} <= {*model_of(table).program.unknowns}
+    for priors in ("paper", {"difficulty": {"normal": {"sd": 2}}}):
+        assert "difficulty[i] ~ dnorm(0, 0.25)" in model_of(table, priors=priors).evaluator.text
+        assert "_location" not in model_of(table, priors=priors).evaluator.text

@@ -1,0 +1,55 @@
+"""The mean and SD of the locations' prior, which item templates read for each trait.
+
+Every location has a say in the trait's origin and unit. Under a fixed prior, many of them together
+pull both: slopes come out too flat, and the clusters' variance counts a shift that all share.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mhirt_cli.bugs.functions import FUNCTIONS
+from mhirt_cli.bugs.syntax import (
+    Assignment,
+    Call,
+    Expression,
+    Number,
+    Relation,
+    Statements,
+    Variable,
+    replace_relations,
+)
+from mhirt_cli.spec.schema import Spec
+
+LOCATION_PRIOR = {"mean_location": 0, "sd_location": 2}
+"""With their values where they are not estimated."""
+
+
+def is_free(spec: Spec) -> bool:
+    """Fixed items bring a scale of their own."""
+    return not (spec.priors.paper or spec.fixed)
+
+
+def held(statements: Statements) -> Statements:
+    def restated(relation: Relation) -> list[Relation]:
+        if isinstance(relation, Assignment):
+            return [replace(relation, value=_held(relation.value))]
+        arguments = tuple(map(_held, relation.distribution.arguments))
+        return [replace(relation, distribution=replace(relation.distribution, arguments=arguments))]
+
+    return replace_relations(statements, restated)
+
+
+def _held(expression: Expression) -> Expression:
+    if isinstance(expression, Variable) and expression.name in LOCATION_PRIOR:
+        return Number(LOCATION_PRIOR[expression.name])
+    if not isinstance(expression, Call):
+        return expression
+    arguments = tuple(map(_held, expression.arguments))
+    changed = {*arguments} - {*expression.arguments}
+    if expression.function == "*" and Number(0) in changed:
+        return Number(0)
+    numbers = [np.array(part.value) for part in arguments if isinstance(part, Number)]
+    if changed and expression.function in ("*", "/", "^") and len(numbers) == len(arguments):
+        return Number(float(FUNCTIONS[expression.function](*numbers)))
+    return replace(expression, arguments=arguments)
