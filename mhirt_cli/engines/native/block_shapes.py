@@ -29,13 +29,14 @@ class BlockShapes:
         self._block = np.repeat(np.arange(len(self._sizes)), self._sizes)
 
     def choose_scales(self) -> None:
-        """A slope that its responses determine well is nearer to Gaussian than its logarithm."""
+        """A slope or a gap that is well determined is nearer to Gaussian than its logarithm."""
         blocks = self._blocks
         for size, cells, entries in self._by_size():
             variance = np.linalg.inv(self._positive(entries, size)).diagonal(axis1=1, axis2=2)
             unbounded = np.isinf(blocks.lower[cells]) & np.isinf(blocks.upper[cells])
             narrow = cells[unbounded & (variance < _NARROW_LOG_SD**2)]
-            blocks.transform[np.intersect1d(narrow, blocks.slope)] = PLAIN
+            free = np.isin(narrow, blocks.slope) | (blocks.previous[narrow] >= 0)
+            blocks.transform[narrow[free]] = PLAIN
         self.tune(1)
 
     def tune(self, weight: float) -> None:

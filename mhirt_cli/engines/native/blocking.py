@@ -9,6 +9,7 @@ from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.syntax import Draw, Unsupported
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.moves.blocks import WORK_ROWS
+from mhirt_cli.engines.native.ordering import exchangeable_cells
 from mhirt_cli.engines.native.posterior import Posterior
 from mhirt_cli.engines.native.state import LOG, PLAIN, Blocks
 from mhirt_cli.engines.native.tape.derivatives import Factor
@@ -40,6 +41,16 @@ def find_updates(model: Model, layout: Layout, posterior: Posterior) -> tuple[li
     ], sliced
 
 
+def ordered_rows(model: Model, layout: Layout) -> list[Ints]:
+    """The addresses of the unknowns that can be kept in order."""
+    return [
+        layout.addresses[quantity.random].take(cells)
+        for quantity in model.quantities
+        if quantity.random
+        for cells in exchangeable_cells(model.program, quantity.random)
+    ]
+
+
 def make_blocks(
     model: Model,
     layout: Layout,
@@ -65,14 +76,21 @@ def make_blocks(
     usable &= np.isinf(bounds[:, address]).all(axis=0)
     with np.errstate(divide="ignore"):
         lower, upper = np.where(transform == LOG, np.log(bounds.clip(0)), bounds)[:, address]
+    previous = np.full(layout.size, -1)
+    for cells in ordered_rows(model, layout):
+        previous[cells[:, 1:]] = cells[:, :-1]
+    previous = previous[address]
+    gaps = (previous >= 0) & (block_of[previous] == block_of[address])
+    gaps &= (transform[address] == PLAIN) & np.isinf(lower) & np.isinf(upper)
     return Blocks(
         updates=np.array(rows, dtype=np.intp).reshape(-1, 4),
         sliced=np.array([(a, transform[a], p) for p, a in sliced.items()], np.intp).reshape(-1, 3),
         first_cell=np.append(0, sizes.cumsum()),
         first_entry=np.append(0, (sizes**2).cumsum()),
         address=address,
-        transform=transform[address],
+        transform=np.where(gaps, LOG, transform[address]),
         slope=np.where(usable, cell_of[partner], -1),
+        previous=np.where(gaps, cell_of[previous], -1),
         lower=lower,
         upper=upper,
         root=np.zeros((sizes**2).sum()),

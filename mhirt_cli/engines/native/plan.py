@@ -10,7 +10,7 @@ from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import Unsupported, definitions
 from mhirt_cli.engines.invariance import Move, find_move, priors_of
 from mhirt_cli.engines.native import state
-from mhirt_cli.engines.native.blocking import find_updates, make_blocks
+from mhirt_cli.engines.native.blocking import find_updates, make_blocks, ordered_rows
 from mhirt_cli.engines.native.histograms import summarise
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.levels import Rows, free_effects, level_state, own_traits
@@ -134,6 +134,8 @@ class Plan:
         layout.view(memory, "mixing")[:] = 1
         for name in start.keys() & layout.addresses.keys():
             memory[layout.addresses[name]] = start[name]
+        for cells in ordered_rows(self._model, layout):
+            memory[cells] = np.sort(memory[cells])
         for name in layout.computed():
             memory[layout.addresses[name][~self._model.program.defined_cells(name)]] = np.nan
         levels, effects = self._levels(memory), self._effects(memory)

@@ -36,6 +36,8 @@ class Blocks(NamedTuple):
     transform: Ints
     slope: Ints
     """For a location that is proposed as slope * location, the slope's cell; or else -1."""
+    previous: Ints
+    """For a cell that is kept above another, that one; or else -1. Its logarithm is their gap's."""
     lower: Floats
     upper: Floats
     """The priors' fixed bounds on the transformed cells."""

@@ -48,6 +48,30 @@ def test_bounces_between_narrow_bounds_keep_the_posterior_and_mix(model_of):
     assert min(array_stats.ess(draws[name][:, None]).min() for name in bounds) > 1000
 
 
+def test_graded_steps_mix_around_categories_that_nobody_chose(model_of):
+    table = simulate("grm", 1, items=6, clusters=20, size=20, categories=5, slope=2.5).table
+    table = table.replace({"A01": {1: 0, 3: 2}, "A02": {2: 1, 3: 1}})
+    draws = native_draws(model_of(table, item_model="grm"), 1000)
+    steps = np.sort(draws["step_raw"], axis=1).reshape(-1, 1, 1000)
+    assert array_stats.ess(steps).min() > 150
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "ordered"),
+    [
+        ("", "", True),
+        ("dnorm(mean_location[trait[i]],", "dnorm(k,", False),
+        ("slope[i] * step[i, 1:(K[i] - 1)]", "slope[i] * step[i, 1:2] + step_raw[i, 1]", False),
+    ],
+)
+def test_raw_steps_are_kept_in_order_only_if_it_makes_no_difference(model_of, old, new, ordered):
+    files = {"own.bugs.j2": built_in_text("grm").replace(old, new)}
+    table = simulate("grm", 1, items=3, clusters=6, size=4, categories=3).table
+    model = model_of(table, item_model="own.bugs.j2", files=files)
+    raw = native_draws(model, 200)["step_raw"]
+    assert (np.diff(raw, axis=1) > 0).all() == ordered
+
+
 @pytest.mark.parametrize("name", ["3pl", "bifactor"])
 def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
     monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] == 1))

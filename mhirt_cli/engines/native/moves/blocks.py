@@ -151,8 +151,11 @@ def read(machine: Machine, blocks: Blocks, low: int, high: int) -> float:
             gradient[partner] -= (gradient[cell] * position[cell] + 1) / scale
             position[cell], gradient[cell] = position[cell] * scale, gradient[cell] / scale
             jacobian /= scale
-    for cell in range(low, high):
+    for cell in range(high - 1, low - 1, -1):
         if blocks.transform[cell] == LOG:
+            if blocks.previous[cell] >= 0:
+                position[cell] -= position[blocks.previous[cell]]
+                gradient[blocks.previous[cell]] += gradient[cell]
             jacobian *= position[cell]
             gradient[cell] = gradient[cell] * position[cell] + 1
             position[cell] = math.log(position[cell])
@@ -164,10 +167,12 @@ def place(machine: Machine, blocks: Blocks, low: int, high: int) -> None:
     """Sets these cells of the state from their positions."""
     position = blocks.work[POSITION]
     for cell in range(low, high):
-        logged = blocks.transform[cell] == LOG
-        machine.memory[blocks.address[cell]] = (
-            math.exp(position[cell]) if logged else position[cell]
-        )
+        value = position[cell]
+        if blocks.transform[cell] == LOG:
+            value = math.exp(value)
+            if blocks.previous[cell] >= 0:
+                value += machine.memory[blocks.address[blocks.previous[cell]]]
+        machine.memory[blocks.address[cell]] = value
     for cell in range(low, high):
         if blocks.slope[cell] >= 0:
             machine.memory[blocks.address[cell]] /= machine.memory[
