@@ -19,8 +19,10 @@ from mhirt_cli.new_persons.likelihood import Likelihood
 from mhirt_cli.run.fitted import Fitted
 
 _WARM_UP, _KEPT_STEPS = 40, 2000
-_MEMORIES, _OWN_MEMORIES = (0, 0, 0, 0.8), (0.3, 0.7, 0.95)
-"""How much of its present value a proposal keeps. Short steps free a person who is in a tail."""
+_DEGREES_OF_FREEDOM = 5
+"""Of the proposals, plus one a trait. Under normal ones, a person would stick in a long tail."""
+_OWN_MEMORIES = (0.3, 0.7, 0.95)
+"""How much of its present value a proposal keeps."""
 _CAUTION = 0.85
 """The share of the stand-in's precision that proposals use, to keep them wide."""
 
@@ -90,13 +92,22 @@ class Sampler:
         self._whitened = np.einsum("nwv,nw->nv", self._root, expected @ self._prior + self._pull)
 
     def _move_traits(self) -> None:
-        """The proposal leaves the prior times the stand-in alone, so only the rest decides."""
-        theta, memory = self._theta, self._rng.choice(_MEMORIES, (len(self._theta), 1))
-        noise = np.sqrt(1 - memory**2) * self._rng.normal(size=theta.shape)
-        fresh = np.einsum("nvw,nw->nv", self._root, (1 - memory) * self._whitened + noise)
-        proposed = memory * theta + fresh
-        gain = (self._pull - self._precision * (proposed + theta) / 2) * (proposed - theta)
-        self._settle(proposed, self._normals, -gain.sum(axis=1))
+        """A fresh draw from a t distribution, shaped like the prior times the stand-in."""
+        persons, traits = self._theta.shape
+        df = _DEGREES_OF_FREEDOM + traits
+        noise = self._rng.normal(size=(persons, traits))
+        noise *= np.sqrt(df / self._rng.chisquare(df, (persons, 1)))
+        centre = np.einsum("nvw,nw->nv", self._root, self._whitened)
+        proposed = centre + np.einsum("nvw,nw->nv", self._root, noise)
+
+        def prior_over_proposal(theta: Floats) -> Floats:
+            residual, gap = theta - self._expected, theta - centre
+            distance = np.einsum("nv,nv->n", gap @ self._prior + self._precision * gap, gap)
+            in_prior = np.einsum("nv,nv->n", residual @ self._prior, residual)
+            return ((df + traits) * np.log1p(distance / df) - in_prior) / 2
+
+        correction = prior_over_proposal(proposed) - prior_over_proposal(self._theta)
+        self._settle(proposed, self._normals, correction)
 
     def _move_own_variables(self) -> None:
         memory = self._rng.choice(_OWN_MEMORIES, (len(self._normals), 1))
