@@ -1,6 +1,7 @@
 """Running fits, and holding their results against references."""
 
 import json
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +64,11 @@ def native_run(folder, *table, **spec):
     spec["sampling"] = {"chains": 2, "burn_in": 150, "iterations": 250} | spec.get("sampling", {})
     path = write_spec_in(folder, *table, **spec)
     return api.fit(path, folder / "run", engine="native", quiet=True)
+
+
+def heed_ctrl_c():
+    """A shell's background jobs inherit an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def traits_of(names, parent=False):

@@ -31,7 +31,7 @@ def test_a_plain_script_fits_in_jags_and_the_run_opens_as_tables_and_for_arviz(
     pd.testing.assert_frame_equal(run.estimates, written, rtol=1e-5)
     assert run.scores["pupil"][7] == "=007"
     assert arviz.rhat(run.posterior)["slope"].to_numpy() == pytest.approx(
-        written["rhat"][:6], rel=1e-5
+        written["rhat"].filter(like="slope"), rel=1e-5
     )
 
 

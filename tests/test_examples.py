@@ -111,8 +111,9 @@ EXPECTED = {
 def test_example(fit_of, path):
     spec = example(path.stem) | {"sampling": BRIEF}
     table = pd.read_csv(spec["data"].pop("file"), dtype=str)
-    every_third = table["pupil"].factorize()[0] % 3 == 0
-    fit = fit_of(table[every_third], **spec)
+    # In fours, to keep every booklet.
+    a_third = table["pupil"].factorize()[0] // 4 % 3 == 0
+    fit = fit_of(table[a_third], **spec)
     counts, name = EXPECTED[path.stem]
     estimates = fit.estimates.query("not name.str.contains('_location')")
     assert estimates.index.str.split("[").str[0].value_counts().to_dict() == {

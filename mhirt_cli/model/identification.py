@@ -75,6 +75,8 @@ def with_checked_roles(
 
 
 def _as_seen(q: Quantity, before: Values, after: Values, frame: tuple[Floats, Floats]) -> Quantity:
+    if q.variable in LOCATION_PRIOR:
+        return q
     for role in (q.role, "location", "distance", "scale"):
         expected = _moved(own := replace(q, role=role), before[q.variable], *frame)
         if np.allclose(expected, after[q.variable], equal_nan=True):

@@ -46,7 +46,7 @@ def _held(expression: Expression) -> Expression:
     if not isinstance(expression, Call):
         return expression
     arguments = tuple(map(_held, expression.arguments))
-    changed = {*arguments} - {*expression.arguments}
+    changed = [new for new, old in zip(arguments, expression.arguments, strict=True) if new != old]
     if expression.function == "*" and Number(0) in changed:
         return Number(0)
     numbers = [np.array(part.value) for part in arguments if isinstance(part, Number)]

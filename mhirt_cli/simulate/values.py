@@ -13,6 +13,7 @@ from mhirt_cli.bugs.syntax import BugsError
 from mhirt_cli.errors import InputError, listing, suggestion
 from mhirt_cli.model.anchoring.names import SD
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.locations import LOCATION_PRIOR
 from mhirt_cli.model.parameters import Slot, slots
 from mhirt_cli.model.structure.terms import family
 from mhirt_cli.simulate.design import sample
@@ -54,6 +55,9 @@ def draw_truth(
     }
     bypassed = _bypassed(model, free, numbers)
     idle = {slot.variable for slot in free if slot.name in bypassed}
+    # Their priors are wide enough to put a whole test out of everyone's reach.
+    usual = LOCATION_PRIOR.keys() - fixed.keys()
+    idle |= {q.random for q in model.quantities if q.random and q.variable in usual}
     variables = {slot.variable for slot in free}
     parameters = variables | upstream(program.parents, variables)
 
@@ -79,7 +83,7 @@ def draw_truth(
     missed = (
         s for s, x in numbers.items() if not np.isclose(values[s.variable][s.cell], x * s.unit)
     )
-    left = (slot for slot in free if slot not in numbers and slot.name not in bypassed)
+    left = (s for s in free if not (s in numbers or s.name in bypassed or s.variable in usual))
     drawn, adjusted = (list(dict.fromkeys(s.family for s in some)) for some in (left, missed))
     return Truth(values, drawn, adjusted, bypassed)
 

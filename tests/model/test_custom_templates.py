@@ -66,7 +66,7 @@ def test_parameters_of_every_level_are_named_by_their_labels(model_of):
     """
     )
     model = model_of(DATA, **own(template, clusters={"school": {"id": "school"}}))
-    assert " ".join(names(model)[10:]) == (
+    assert " ".join(names(model)[11:]) == (
         "shape spread[a] bonus[x] bonus[Y] plain[1] plain[2] half[1] half[2] "
         "later[1] later[2] later[3] "
         "pull[A2,0] pull[A2,1] pull[A3,0] pull[A3,1] pull[A4,0] pull[A4,1] twice"
@@ -98,7 +98,7 @@ def test_a_prior_passes_only_through_sorting_and_centring(model_of, refusal_of):
 def test_sorted_values_are_reported_whatever_their_source_is_called(model_of):
     template = built_in_text("grm").replace("step_raw", "kappa.star")
     model = model_of("A1,A2\n0,1\n1,2\n2,0\n", item_model="mine.j2", files={"mine.j2": template})
-    assert names(model)[2:] == ["step[A1,1]", "step[A1,2]", "step[A2,1]", "step[A2,2]"]
+    assert names(model)[4:] == ["step[A1,1]", "step[A1,2]", "step[A2,1]", "step[A2,2]"]
 
 
 def test_render_points_out_names_that_only_jags_could_know(write_spec):
@@ -194,7 +194,7 @@ def test_labels_and_column_names_never_become_code(model_of):
         (TWO_PL + "#: item column: set (number)", "items.csv, line 2, column 'set' holds a word"),
         (TWO_PL + "#: item column: set (group of 3 or more)", "'x' has 2 item(s), but the model"),
         (edited("1:I) {", "1:I) {# items"), "line 5: Missing end of comment tag. Jinja reads {#"),
-        (edited("0.25)\n}", "{{ precision }})\n}"), "line 7: 'precision' is undefined"),
+        (edited("^2)\n}", "^{{ precision }})\n}"), "line 7: 'precision' is undefined"),
         ("{% if true %}\n" + TWO_PL, "mine.bugs.j2, line 2: Unexpected end of template"),
         ("{% for k in range(3) %}\n# more\n{% endfor %}\n" + edited("]])", "]]) *"), "line 14"),
         (TWO_PL + "{{ ''.__class__.__mro__ }}", "line 13: access to attribute '__class__'"),

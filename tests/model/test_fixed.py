@@ -76,7 +76,7 @@ def table_of(model, values):
     for slot in slots(model):
         owner = slot.labels[0] if slot.labels else None
         column = slot.family + "".join(str(k + 1) for k in slot.cell[1:])
-        for item in model.items if slot.kind != "structure" else ():
+        for item in () if slot.kind == "structure" or "_location" in slot.family else model.items:
             if owner in (item.name, model.dataset.traits[item.trait]):
                 rows[item.name][column] = values[slot.variable][slot.cell]
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("item")

@@ -71,14 +71,7 @@ def test_a_block_inside_a_part_of_the_structure(model_of):
     )
     spec = folder(structure__clusters=text) | {"traits": {"a": TRAITS["a"]}}
     model = model_of(TABLE, **spec)
-    assert {*model.program.unknowns} == {
-        "difficulty",
-        "mean_location",
-        "sd",
-        "slope",
-        "theta1",
-        "u",
-    }
+    assert {*model.program.unknowns} - {*model_of(TABLE).program.unknowns} == {"sd", "u"}
     assert not model.edits.of_traits
 
 
@@ -148,7 +141,7 @@ def test_items_that_read_the_second_order_trait_are_not_tuned(model_of, rendered
 def test_an_edited_file_that_no_longer_fits_its_spec(refusal_of, rendered, write_spec):
     assert "never reads `W`" in refusal_of(TABLE, **by_hand(rendered, covariates="ses"))
     priors = {"slope": {"lognormal": {"sd": 0.3}}}
-    assert "priors.slope differs from edited.bug, line 19" in refusal_of(
+    assert "priors.slope differs from edited.bug, line 24" in refusal_of(
         TABLE, **by_hand(rendered, priors=priors)
     )
     assert "priors.paper differs from" in refusal_of(TABLE, **by_hand(rendered, priors="paper"))

@@ -105,7 +105,7 @@ def test_starts_are_dispersed_around_the_data(model_of, name):
 
 
 def test_a_careless_response_to_a_steep_item_gets_a_possible_start(model_of):
-    model = model_of("A1,A2\n0,1\n1,0\n", item_model="2pno")
+    model = model_of("A1,A2\n0,1\n1,0\n", item_model="2pno", priors="paper")
     # Ten standard deviations from the first person's wrong answer, where a probit rounds to 1.
     far = np.full((2, 1), 10.0)
     items = {"slope": np.ones(2), "difficulty": np.zeros(2)}

@@ -23,7 +23,9 @@ SPEC["traits"]["overall"]["anchor"] = "a"
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return native_run(tmp_path_factory.mktemp("hlm"), TABLE, clusters=SCHOOLS, **SPEC)
+    # With the usual ten sets, a pooled standard error would itself be uncertain by 13%.
+    spec = SPEC | {"clusters": SCHOOLS, "scores": {"plausible_values": 50}}
+    return native_run(tmp_path_factory.mktemp("hlm"), TABLE, **spec)
 
 
 def test_balanced_data_give_the_analysis_of_variance():
@@ -70,7 +72,7 @@ def test_plausible_values_agree_with_the_latent_model_and_raw_scores_fall_short(
     latent, values, raw = (
         table.loc[name] for name in ("latent model", "plausible values", "raw scores")
     )
-    # Ten sets leave an error of at most a third of a posterior SD; priors add a little.
+    # The sets leave a Monte Carlo error, and priors add a little.
     gaps = (values["estimate"] - latent["estimate"]) / latent["se"]
     # The R2 of clusters is left out: one fit and the gap between two estimate it differently.
     assert gaps.drop("R2 of clusters").abs().max() < 1

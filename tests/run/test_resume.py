@@ -14,7 +14,7 @@ import pytest
 
 from mhirt_cli.run.checkpoints import Checkpoint
 from mhirt_cli.run.folder import RunFolder
-from tests.fitting import mhirt, run_fit
+from tests.fitting import heed_ctrl_c, mhirt, run_fit
 from tests.real_data import draws_of
 from tests.simulation import simulate
 
@@ -46,8 +46,7 @@ def running(spec, folder):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        # A shell's background jobs inherit an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c,
     ) as process:
         try:
             while not all(draws_saved(folder)):

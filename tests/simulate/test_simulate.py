@@ -14,7 +14,7 @@ ONE = {"a": {"items": "A1..A4"}}
 THREE = {t: {"items": f"{t.upper()}1..{t.upper()}2"} for t in "abc"}
 HIERARCHICAL = {
     "item_model": "mine.j2",
-    "files": {"mine.j2": built_in_text("2pl").replace("0.25)\n}", "spread)\n}\nspread ~ dexp(1)")},
+    "files": {"mine.j2": built_in_text("2pl").replace("^2)\n}", "^spread)\n}\nspread ~ dexp(1)")},
 }
 
 

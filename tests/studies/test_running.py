@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from mhirt_cli import api
-from tests.fitting import CONFIGS, mhirt
+from tests.fitting import CONFIGS, heed_ctrl_c, mhirt
 from tests.studies.conftest import TINY, write_study
 
 BIN = Path(sys.executable).parent
@@ -49,7 +49,9 @@ def test_a_stopped_study_resumes_to_the_same_results(tiny, tmp_path):
     study, out = write_study(tmp_path, study={"replications": 2}), tmp_path / "out"
     options = ["study", study, "--out", out]
     command = [BIN / "mhirt", *options, "--jobs", "1", "--replications", "3"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as process:
         wait_for(lambda: saved(out))
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)

@@ -61,7 +61,11 @@ def test_graded_steps_mix_around_categories_that_nobody_chose(model_of):
     [
         ("", "", True),
         ("dnorm(mean_location[trait[i]],", "dnorm(k,", False),
-        ("slope[i] * step[i, 1:(K[i] - 1)]", "slope[i] * step[i, 1:2] + step_raw[i, 1]", False),
+        (
+            "slope[i] * step[i, 1:(K[i] - 1)]",
+            "slope[i] * step[i, 1:2] + step_raw[i, 1] / 99",
+            False,
+        ),
     ],
 )
 def test_raw_steps_are_kept_in_order_only_if_it_makes_no_difference(model_of, old, new, ordered):
