@@ -82,6 +82,13 @@ def test_the_fit_s_own_persons_score_alike_in_known_and_in_new_clusters(nested):
         api.score(run, table.assign(school=table["school"] + 1000))
 
 
+def test_persons_are_scored_when_covariates_act_on_the_parent(tmp_path):
+    table = CASES["on_parent"].simulate(1, schools=12, items=4)[0]
+    run = native_run(tmp_path, table, **CASES["on_parent"].spec)
+    gaps = (api.score(run, table).scores["g"] - run.scores["g"]) / run.scores["g_sd"]
+    assert gaps.pow(2).mean() < 0.25**2
+
+
 def test_the_marginal_likelihood_has_the_slopes_and_the_dif(nested):
     run, table = nested
     fitted, ses = run.fitted, (table["ses"] - table["ses"].mean()) / table["ses"].std(ddof=0)

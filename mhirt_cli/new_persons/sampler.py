@@ -133,4 +133,6 @@ class Sampler:
         if (paths := self._fitted.anatomy.paths).uppers:
             covariance = paths.covariance_at(self._draw)
             values["theta2"] = draw_uppers(covariance, self._theta - self._expected, self._rng)
-        return values | {"expected": self._expected}
+        # This saves computing it again, unless it also has columns for higher-order traits.
+        whole = self._evaluator.program.shapes.get("expected") == self._expected.shape
+        return values | ({"expected": self._expected} if whole else {})
