@@ -30,7 +30,7 @@ from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.anchoring.names import LABELS
 from mhirt_cli.model.blocks import BLOCK_DATA, OWN, Block
 from mhirt_cli.model.facts import COLUMN_KINDS, Fact, read_facts
-from mhirt_cli.model.locations import LOCATION_PRIOR, held, is_free
+from mhirt_cli.model.locations import LOCATION_PRIOR, held
 from mhirt_cli.model.pairs import find_pairs
 from mhirt_cli.model.priors import prior_labels, with_paper_priors, with_priors
 from mhirt_cli.model.templates import Templates
@@ -138,7 +138,7 @@ def _place(block: Block, templates: Templates, spec: Spec, taken: set[str]) -> _
         return with_priors(own, spec.priors.of_items, labels)
 
     if read := wanted & LOCATION_PRIOR.keys():
-        free = is_free(spec)
+        free = not spec.priors.paper
         statements = supplied("locations", read=read) + statements if free else held(statements)
     if "theta" in wanted:
         dif = spec.dif and ("anchors" if spec.dif.anchors else "shrinkage")

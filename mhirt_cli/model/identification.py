@@ -105,7 +105,6 @@ def _layout(parameter: Fixable) -> dict[str, bool]:
 
 def _with_role(role: str, key: str, block: Block, parameters: list[Fixable]) -> Fixable:
     own = [p for p in parameters if p.role == role and any(user is block for user in p.users)]
-    own = [p for p in own if p.variable not in LOCATION_PRIOR]
     if role == "scale":
         own = [p for p in own if not p.stepped and p.bounds[0] >= 0]
     if len(own := [p for p in own if p.of_items] or own) != 1:

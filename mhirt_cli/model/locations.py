@@ -19,25 +19,22 @@ from mhirt_cli.bugs.syntax import (
     Variable,
     replace_relations,
 )
-from mhirt_cli.spec.schema import Spec
 
 LOCATION_PRIOR = {"mean_location": 0, "sd_location": 2}
 """With their values where they are not estimated."""
-
-
-def is_free(spec: Spec) -> bool:
-    """Fixed items bring a scale of their own."""
-    return not (spec.priors.paper or spec.fixed)
 
 
 def held(statements: Statements) -> Statements:
     def restated(relation: Relation) -> list[Relation]:
         if isinstance(relation, Assignment):
             return [replace(relation, value=_held(relation.value))]
-        arguments = tuple(map(_held, relation.distribution.arguments))
-        return [replace(relation, distribution=replace(relation.distribution, arguments=arguments))]
+        return [replace(relation, distribution=held_law(relation.distribution))]
 
     return replace_relations(statements, restated)
+
+
+def held_law(law: Call) -> Call:
+    return replace(law, arguments=tuple(map(_held, law.arguments)))
 
 
 def _held(expression: Expression) -> Expression:

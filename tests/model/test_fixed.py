@@ -110,7 +110,7 @@ def test_single_cells_and_one_trait_s_slope(model_of):
     table = "item,slope,difficulty\nA1,1.5,-1\nA2,,\nb1,,0\nB2,NA,1\nC1,1,1\n"
     traits = {"a": {"items": "A*"}, "b": {"items": "B*"}}
     model = model_of(data, item_model="1pl", traits=traits, **anchored(table))
-    assert {slot.name for slot in slots(model)} == {
+    assert {slot.name for slot in slots(model) if "_location" not in slot.name} == {
         *("mean[a]", "mean[b]", "sd[a]", "sd[b]", "cor[a,b]"),
         *("slope[b]", "difficulty[A2]", "difficulty[A3]"),
     }

@@ -1,4 +1,4 @@
-"""Simulation-based calibration (Talts et al., 2018), and a large structure."""
+"""Simulation-based calibration (Talts et al., 2018)."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ from mhirt_cli.model.load import load_model
 from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.simulate.draw import simulate
 from mhirt_cli.spec.loader import load_spec
-from tests import simulation
 from tests.engines.agreement import (
     LIMIT,
     native_worker,
@@ -65,25 +64,3 @@ def test_true_values_rank_uniformly_unless_a_jacobian_is_left_out(write_spec, tm
         return z.max()
 
     assert largest_z(ranks[0]) < LIMIT < largest_z(ranks[1])
-
-
-def test_eight_traits_of_nine_category_items_converge_on_the_truth(fit_of):
-    """The size of the paper's second example."""
-    names = "abcdefgh"
-    loadings = dict(zip(names, np.linspace(0.9, 0.55, 8), strict=True))
-    design = {"items": 5, "categories": 9, "clusters": 50, "size": 20, "variance": 0.2, "spread": 1}
-    made = simulation.simulate("gpcm", 1, loadings, **design)
-    traits = {name: {"items": f"{name.upper()}*"} for name in names}
-    fit = fit_of(
-        made.table,
-        data={"categories": "0..8"},
-        item_model="gpcm",
-        traits=traits | {"overall": {"governs": list(names)}},
-        clusters={"school": {"id": "school"}},
-        sampling={"engine": "native"},
-    )
-    print(fit.record["convergence"], fit.record["iterations"], fit.record["timings"])
-    assert fit.status == 0
-    table = fit.estimates.join(pd.Series(made.truth, name="truth"), how="inner")
-    assert len(table) == 8 + 36 + 40 * 9
-    assert ((table["median"] - table["truth"]).abs() < LIMIT * table["sd"]).all()

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.fitting import COARSE, traits_of
+from mhirt_cli import api
+from tests.fitting import COARSE, CONFIGS, traits_of
 from tests.simulation import simulate
 
 pytestmark = pytest.mark.slow
@@ -54,6 +55,15 @@ def test_chi_square_rejects_a_trait_with_two_modes(fit_of):
     chance = np.where(rng.random((600, 1)) < 0.5, 0.2, 0.8)
     table = pd.DataFrame((rng.random((600, 12)) < chance).astype(int)).add_prefix("A")
     assert fit_of(table, item_model="1pl", sampling=COARSE).p("chi_square")[0] < 0.025
+
+
+def test_many_steps_in_a_small_sample_do_not_flatten_the_slopes(tmp_path):
+    found = api.study(CONFIGS / "studies/locations.yaml", tmp_path / "out", quiet=True).recovery
+    slopes = found.query("group == 'slope'").set_index("model")
+    print(slopes.iloc[:, :9].to_string())
+    z, missed = slopes["bias"] / slopes["bias_mcse"], 0.95 - slopes["coverage"]
+    assert abs(z["estimated"]) < 3 < -z["fixed"]
+    assert abs(missed["estimated"]) < 3 * slopes["coverage_mcse"]["estimated"]
 
 
 @pytest.mark.parametrize("model", ["grm", "gpcm"])

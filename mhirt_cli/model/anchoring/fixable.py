@@ -23,6 +23,7 @@ from mhirt_cli.model.assembly import ItemPart
 from mhirt_cli.model.blocks import Block, split_name
 from mhirt_cli.model.catalogue import item_models
 from mhirt_cli.model.facts import COLUMN_KINDS, ROLES, Fact, Role, read_facts
+from mhirt_cli.model.locations import LOCATION_PRIOR
 from mhirt_cli.model.pairs import Pair, find_pairs
 from mhirt_cli.model.priors import support
 from mhirt_cli.model.templates import BUILT_IN
@@ -92,6 +93,7 @@ def find_fixable(
         )
 
     pairs = {pair.reported: pair for pair in find_pairs(statements, blocks, data)}
+    pairs = {name: pair for name, pair in pairs.items() if name not in LOCATION_PRIOR}
     of_items = {pair.random for pair in pairs.values() if size_of(pair.random) in item_sizes}
     # One that is computed from the item's own parameters would leave those without data.
     for name in (fact.name for fact in facts if fact.kind == "report" and fact.name in defined):

@@ -9,6 +9,7 @@ from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import Number
 from mhirt_cli.errors import InputError, listing
 from mhirt_cli.model.anchoring.anchors import Anchors
+from mhirt_cli.model.locations import held_law
 
 _PRIOR_RANGE = 0.999
 _MOST_OUTSIDE = 0.25
@@ -50,7 +51,7 @@ def require_suitable_priors(anchors: Anchors, traits: list[str], chosen: Contain
         prior, free = parameter.prior, set(anchors.free_rows(parameter))
         if not (prior and parameter.role) or parameter.label in chosen:
             continue
-        law = prior.distribution
+        law = held_law(prior.distribution)
         numbers = [part.value for part in law.arguments if isinstance(part, Number)]
         if law.function not in CONTINUOUS or len(numbers) < len(law.arguments):
             continue
@@ -62,7 +63,7 @@ def require_suitable_priors(anchors: Anchors, traits: list[str], chosen: Contain
             values = np.abs(values) if low >= 0 else values
             if ((values < low) | (values > high)).sum() > _MOST_OUTSIDE * len(values):
                 problem = (
-                    f"this prior keeps a free {parameter.label} between {low:.2g} and {high:.2g}, "
+                    f"this prior suits a free {parameter.label} between {low:.2g} and {high:.2g}, "
                     f"but the fixed values of {traits[v]} run from {values.min():g} to "
                     f"{values.max():g}. Give one for that scale, under `priors.{parameter.label}`"
                 )
