@@ -28,7 +28,7 @@ def exchangeable_cells(program: Program, name: str) -> Iterator[Ints]:
     if program.shapes[readers[0]] == program.shapes[name] and all(
         _sorts_a_row(step.relation, name) for step in sorts
     ):
-        yield from (step.cells for step in sorts)
+        yield from (step.cells for step in sorts if step.cells.ndim == 2)
 
 
 def _sorts_a_row(relation: Draw | Assignment, name: str) -> bool:

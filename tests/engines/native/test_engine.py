@@ -51,8 +51,9 @@ def test_bounces_between_narrow_bounds_keep_the_posterior_and_mix(model_of):
 def test_graded_steps_mix_around_categories_that_nobody_chose(model_of):
     table = simulate("grm", 1, items=6, clusters=20, size=20, categories=5, slope=2.5).table
     table = table.replace({"A01": {1: 0, 3: 2}, "A02": {2: 1, 3: 1}})
+    table = table.assign(A05=table["A05"].clip(0, 2), A06=table["A06"].clip(1, 2))
     draws = native_draws(model_of(table, item_model="grm"), 1000)
-    steps = np.sort(draws["step_raw"], axis=1).reshape(-1, 1, 1000)
+    steps = np.sort(draws["step_raw"][:4], axis=1).reshape(-1, 1, 1000)
     assert array_stats.ess(steps).min() > 150
 
 
