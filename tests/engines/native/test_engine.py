@@ -11,6 +11,7 @@ from rich.console import Console
 from mhirt_cli.engines.choice import faster_engine
 from mhirt_cli.engines.native import compiling, histograms, sweep, tuning
 from mhirt_cli.engines.native.moves import joint
+from mhirt_cli.engines.native.ordering import exchangeable_cells
 from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
@@ -64,7 +65,7 @@ def test_graded_steps_mix_around_categories_that_nobody_chose(model_of):
         ("dnorm(mean_location[trait[i]],", "dnorm(k,", False),
         (
             "slope[i] * step[i, 1:(K[i] - 1)]",
-            "slope[i] * step[i, 1:2] + step_raw[i, 1] / 99",
+            "slope[i] * step[i, 1:2] + step_raw[i, 1]",
             False,
         ),
     ],
@@ -73,8 +74,10 @@ def test_raw_steps_are_kept_in_order_only_if_it_makes_no_difference(model_of, ol
     files = {"own.bugs.j2": built_in_text("grm").replace(old, new)}
     table = simulate("grm", 1, items=3, clusters=6, size=4, categories=3).table
     model = model_of(table, item_model="own.bugs.j2", files=files)
-    raw = native_draws(model, 200)["step_raw"]
-    assert (np.diff(raw, axis=1) > 0).all() == ordered
+    rows = [
+        row for cells in exchangeable_cells(model.program, "step_raw") for row in cells.tolist()
+    ]
+    assert rows == [[0, 1], [2, 3], [4, 5]] * ordered
 
 
 @pytest.mark.parametrize("name", ["3pl", "bifactor"])
