@@ -55,7 +55,7 @@ def jags_traces(model, iterations):
     traces = {name: np.moveaxis(own, -1, 0)[None] for name, own in draws.items()}
     derived = [
         *model.present("cor", "Sigma"),
-        *(q.variable for q in model.quantities if not q.random),
+        *(q.variable for q in model.quantities if q.random != q.variable),
     ]
     each = [
         model.program.evaluate({name: own[0, k] for name, own in traces.items()}, derived)

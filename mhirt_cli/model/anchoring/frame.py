@@ -13,6 +13,8 @@ from mhirt_cli.model.quantities import trait_of_rows
 
 _NUDGE = 0.1
 _DAMPING = 0.05
+_TETHER = 0.2
+"""Holds the SD near its first value where the fixed items say little, or it would run away."""
 _LONGEST_STEPS = np.array([1, 0.4])
 """Of the mean in SDs, and of the SD's logarithm."""
 
@@ -69,6 +71,8 @@ class Frame:
         rows = np.concatenate([slopes / _NUDGE, here[:, None]], axis=1)
         products = (rows[:, :2] @ rows.mT).reshape(len(rows), -1)
         sums = group_sums(products, self.model.responses.trait_of_item, count).reshape(count, 2, 3)
+        sums[:, 1, 1] += _TETHER
+        sums[:, 1, 2] += _TETHER * np.log(self.sd / self.first(self.model).sd)
         step = -np.linalg.solve(sums[..., :2] + _DAMPING * np.eye(2), sums[..., 2:])[..., 0]
         return self._stepped(*np.clip(step / 2, -_LONGEST_STEPS, _LONGEST_STEPS).T)
 
