@@ -1,6 +1,7 @@
 """The errors that `compare` prints, and its choices, over many runs."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mhirt_cli import api
@@ -40,7 +41,7 @@ def test_loo_is_not_taken_in_by_needless_person_variables(tmp_path):
         "data": {"item_table": "items.csv"},
         "files": {"items.csv": groups},
     }
-    gaps = []
+    rows = []
     for seed in range(10):
         table = simulate("2pl", seed, items=12, clusters=60, slope=1.4, spread=1).table
         runs = {
@@ -49,9 +50,11 @@ def test_loo_is_not_taken_in_by_needless_person_variables(tmp_path):
             )
             for name, own in (("true", {}), ("testlet", testlets))
         }
-        result = api.compare(runs).table[["dic", "loo"]]
-        gaps.append(result.loc["testlet"] - result.loc["true"])
-    dic, loo = np.transpose(gaps)
-    print(f"the testlet model wins by DIC {(dic < 0).sum()} times, by LOO {(loo < 0).sum()} times")
-    assert (loo > 0).all()
-    assert (dic < 0).any()
+        rows.append(api.compare(runs).table.loc["true"])
+    # How far the true model is behind. Within twice its errors, the verdict is a tie.
+    true = pd.DataFrame(rows)
+    by_dic = true["dic_gap"] > 2 * true["dic_gap_mcse"]
+    by_loo = true["loo_gap"] > 2 * np.hypot(true["loo_gap_se"], true["loo_gap_mcse"])
+    print(true.filter(like="_gap").round(1).to_string())
+    print(f"the testlet model wins by DIC {by_dic.sum()} times, by LOO {by_loo.sum()} times")
+    assert by_dic.any() and not by_loo.any()
