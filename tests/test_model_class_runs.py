@@ -36,13 +36,15 @@ def test_items_far_from_the_persons_do_not_inflate_the_icc(tmp_path):
     theta = rng.normal(size=20)[school] + rng.normal(size=200)
     right = rng.random((200, 80)) < expit(theta[:, None] - rng.normal(1.5, 0.5, 80))
     table, iccs = pd.DataFrame(right * 1).add_prefix("A").assign(school=school), {}
-    for name, sd in {"default": None, "wide": 50, "fixed mean": 2}.items():
+    for name, sd in {"default": None, "fixed": 2}.items():
         priors = {"difficulty": {"normal": {"sd": sd}}} if sd else {}
         run = native_run(tmp_path / name, table, clusters={"s": {"id": "school"}}, priors=priors)
         iccs[name] = run.estimates.loc["icc[s,a]"]
-    error = np.hypot(iccs["default"]["mcse"], iccs["wide"]["mcse"])
-    assert iccs["default"]["mean"] == pytest.approx(iccs["wide"]["mean"], abs=4 * error)
-    assert iccs["fixed mean"]["mean"] > iccs["wide"]["mean"] + 0.1
+    # The analysis of variance of the true traits.
+    within = theta.reshape(20, 10).var(axis=1, ddof=1).mean()
+    between = theta.reshape(20, 10).mean(axis=1).var(ddof=1) - within / 10
+    z = {name: (x["mean"] - between / (between + within)) / x["sd"] for name, x in iccs.items()}
+    assert abs(z["default"]) < 1 and z["fixed"] > 3
 
 
 @pytest.fixture(scope="module")

@@ -125,8 +125,8 @@ def displaced_origin_warnings(run: Run) -> Iterator[str]:
                 yield (
                     f"Warning: the clusters' effects on {trait} average {shift:.2f}, not 0, which "
                     f"makes up {share:.0%} of their variance and inflates the ICC. The items are "
-                    "far from where their prior puts them. Before reporting these, widen it, as "
-                    "in `priors: {difficulty: {normal: {sd: 20}}}` (or `step`), and fit again."
+                    "far from where their prior puts them. Before reporting these, fit again with "
+                    "a prior whose mean is estimated, like the default for difficulties and steps."
                 )
 
 
