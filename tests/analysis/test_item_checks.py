@@ -56,6 +56,7 @@ def test_data_that_fit_too_well_count_only_against_a_two_sided_check():
     assert not Check("x", "a", *values, one_sided=True).misfit
 
 
+@pytest.mark.slow
 def test_the_true_model_passes(tmp_path):
     table, spec = binary_design(None, 1)
     assert not failed(native_run(tmp_path, table, **spec))

@@ -26,7 +26,7 @@ def tuned_job(model, form):
     ("item_model", "structure", "form"),
     [
         ("2pl", "higher_multilevel", "centred"),
-        ("2pl", "higher_multilevel", "noncentred"),
+        pytest.param("2pl", "higher_multilevel", "noncentred", marks=pytest.mark.slow),
         ("rsm", "one_multilevel", "centred"),
     ],
 )

@@ -99,7 +99,8 @@ def test_bad_input_ends_in_one_message(tmp_path, changes, options, message):
     assert result.exit_code == 2 and message in result.stderr
 
 
-@pytest.mark.parametrize("engine", ["native", pytest.param("jags", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["native", "jags"])
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, engine):
     """The template is deleted once the study has started, as a worker's disk would lack it."""
     import distributed

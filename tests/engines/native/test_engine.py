@@ -104,8 +104,14 @@ def test_histograms_steer_the_items_well_and_leave_the_posterior_alone(model_of,
     exact = native_draws(model, 3000, lambda state: states.append(state) or state)
     assert [len(state.histograms.rows) for state in states] == [8, 0]
     assert largest_z(model, steered, exact) < LIMIT
-    # A wrong gradient would be paid for in short steps.
-    assert np.median(states[0].blocks.reach / states[1].blocks.reach) > 0.7
+    # The joint trajectory has the exact gradient.
+    own, gradients = states[0], []
+    sweep.probe_persons(own)
+    own.machine.resting[:] = False
+    for program in (own.joint.program, own.blocks.updates[0, 3]):
+        sweep.run_program(own.machine, program)
+        gradients.append(own.machine.gradient[own.blocks.address])
+    assert 0 < np.linalg.norm(gradients[1] - gradients[0]) < 0.1 * np.linalg.norm(gradients[0])
 
 
 def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
