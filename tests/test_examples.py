@@ -107,7 +107,18 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("path", SINGLE_MODELS, ids=lambda path: path.stem)
+# The native engine's quick tests run the others.
+QUICK = "anchored custom dina gpcm grm hcm mhirt_c mixed_items polynomial testlet varying_loadings"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        path if path.stem in QUICK.split() else pytest.param(path, marks=pytest.mark.slow)
+        for path in SINGLE_MODELS
+    ],
+    ids=lambda path: path.stem,
+)
 def test_example(fit_of, path):
     spec = example(path.stem) | {"sampling": BRIEF}
     table = pd.read_csv(spec["data"].pop("file"), dtype=str)

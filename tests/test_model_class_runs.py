@@ -25,6 +25,7 @@ WEIGHTS /= WEIGHTS.sum()
 OTHER = {"origin": "items", "unit": "first_slope"}
 
 
+@pytest.mark.slow
 def test_the_native_posterior_of_a_combination_is_that_of_jags(model_of):
     model = tiny_model(model_of, "2pl", COMBINED["levels_slopes_on_parent"])
     assert largest_z(model, plain_draws(model, 4000), native_draws(model, 4000)) < LIMIT
@@ -73,6 +74,7 @@ def test_each_level_is_in_the_tables_the_checks_and_the_report(nested):
         api.hlm(run)
 
 
+@pytest.mark.slow
 def test_the_fit_s_own_persons_score_alike_in_known_and_in_new_clusters(nested):
     run, table = nested
     renamed = table.assign(**{column: table[column] + 1000 for column in ("school", "class")})
@@ -107,7 +109,7 @@ def test_the_marginal_likelihood_has_the_slopes_and_the_dif(nested):
     np.testing.assert_allclose(marginal_log_likelihood(fitted)[0], expected, atol=0.02)
 
 
-@pytest.mark.parametrize("item_model", ["2pl", "grm"])
+@pytest.mark.parametrize("item_model", ["2pl", pytest.param("grm", marks=pytest.mark.slow)])
 def test_another_identification_is_the_same_fit_on_another_scale(tmp_path, item_model):
     case = CASES["predictor"]
     table, spec = case.simulate(1, item_model, schools=20, items=4)[0], case.spec

@@ -27,7 +27,7 @@ def tuned_job(model, form):
     [
         ("2pl", "higher_multilevel", "centred"),
         pytest.param("2pl", "higher_multilevel", "noncentred", marks=pytest.mark.slow),
-        ("rsm", "one_multilevel", "centred"),
+        pytest.param("rsm", "one_multilevel", "centred", marks=pytest.mark.slow),
     ],
 )
 def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form):
@@ -61,6 +61,7 @@ def test_an_edited_formula_is_not_tuned_into_another_model(model_of, tmp_path, f
     assert largest_disagreement(model, "centred", 8000) < LIMIT
 
 
+@pytest.mark.slow
 def test_mirroring_persons_leaves_the_posterior_alone(model_of, monkeypatch):
     model = tiny_model(model_of, "2pl", "pair")
     valleys = np.where(np.arange(48).reshape(24, 2) % 3, 0.4, np.nan)

@@ -120,6 +120,7 @@ def test_a_file_s_values_are_matched_by_id(run, tmp_path):
         api.hlm(run, data=tmp_path / "values.csv", **options)
 
 
+@pytest.mark.slow
 def test_an_icc_clearly_below_that_of_raw_scores_gets_a_warning(run, tmp_path):
     table = simulate("2pl", 1, items=10, clusters=30, variance=0.6, slope=1.5).table
     priors = {"cov": {"half_t": {"scale": 0.002, "df": 1000}}}

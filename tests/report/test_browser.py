@@ -73,6 +73,7 @@ def test_links_lead_to_their_parts_and_the_long_table_unfolds(browser, run, tmp_
     assert cell.is_displayed()
 
 
+@pytest.mark.slow
 def test_400_items_and_1000_schools_stay_small_and_say_not_converged(browser, tmp_path):
     design = {"items": 100, "answered": 8, "clusters": 1000, "size": 3, "variance": 0.3}
     table = simulate("2pl", 1, dict.fromkeys("abcd", 0.8), spread=1, **design).table

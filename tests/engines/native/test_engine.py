@@ -80,7 +80,7 @@ def test_raw_steps_are_kept_in_order_only_if_it_makes_no_difference(model_of, ol
     assert rows == [[0, 1], [2, 3], [4, 5]] * ordered
 
 
-@pytest.mark.parametrize("name", ["3pl", "bifactor"])
+@pytest.mark.parametrize("name", ["3pl", pytest.param("bifactor", marks=pytest.mark.slow)])
 def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
     monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] == 1))
     model, states = tiny_model(model_of, name, "pair"), []
@@ -89,6 +89,7 @@ def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
     assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
 
 
+@pytest.mark.slow
 def test_further_transports_keep_the_posterior(model_of, monkeypatch):
     monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] != 3))
     model, states = tiny_model(model_of, "2pl", "higher_multilevel"), []
