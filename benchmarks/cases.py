@@ -20,12 +20,14 @@ type Case = Callable[[Path, int, int], Path]
 PUPILS = 16
 _FROM_EXAMPLES = "4pl bifactor dina facets hcm lltm lltm_residual nominal speeded testlet custom"
 _USUAL = {"loadings": {"a": 0.85, "b": 0.8, "c": 0.7}, "items": 10, "variance": 0.3, "slope": 1.3}
+_TWELVE = {"loadings": dict.fromkeys("abcdefghijkl", 0.75), "items": 4}
 _AWKWARD: dict[str, tuple[str, dict[str, Any]]] = {
     "unbalanced_clusters": ("2pl", {"unbalanced": True}),
     "few_clusters": ("2pl", {"clusters": 5}),
     "sparse_booklets": ("2pl", {"items": 60, "answered": 6}),
     "many_categories": ("gpcm", {"items": 4, "categories": 11, "spread": 1.2}),
-    "many_traits": ("grm", {"loadings": dict.fromkeys("abcdefghijkl", 0.75), "items": 4}),
+    "many_traits": ("grm", _TWELVE),
+    "many_correlated": ("grm", _TWELVE | {"parent": False}),
     "weak_items": ("2pl", {"slope": 0.5}),
     "no_variance": ("2pl", {"variance": 0.002}),
     "loadings_near_one": ("2pl", {"loadings": {"a": 0.99, "b": 0.98, "c": 0.96}}),
@@ -36,13 +38,14 @@ def _higher_order(
     model: str, changes: dict[str, Any], folder: Path, seed: int, schools: int
 ) -> Path:
     design: dict[str, Any] = _USUAL | {"clusters": schools} | changes
+    traits = traits_of(design["loadings"], parent=design.pop("parent", True))
     unbalanced, size = design.pop("unbalanced", False), schools * PUPILS // design["clusters"]
     table = simulate(model, seed, size=size * (10 if unbalanced else 1), **design).table
     if unbalanced:
         shares = np.random.default_rng(seed).lognormal(0, 1.3, schools).repeat(10 * size)
         keys = np.random.default_rng(seed + 1).exponential(1 / shares)
         table = table.iloc[np.sort(keys.argsort()[: schools * PUPILS])]
-    spec = {"traits": traits_of(design["loadings"], parent=True), "covariates": ["ses"]}
+    spec = {"traits": traits, "covariates": ["ses"]}
     return write_spec_in(
         folder, table, item_model=model, clusters={"school": {"id": "school"}}, **spec
     )
