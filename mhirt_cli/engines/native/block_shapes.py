@@ -22,7 +22,10 @@ class BlockShapes:
         """The usual gradient, which is not 0 in a cell that is pressed against a bound."""
         self.apart = np.zeros(len(blocks.reach), dtype=bool)
         """The blocks whose further steps cost only their own responses."""
-        for program, first, *_ in blocks.updates:
+        self.alone = np.zeros_like(self.apart)
+        """Those that are a whole update, so that each step visits all the responses."""
+        for program, first, end, _ in blocks.updates:
+            self.alone[first] = end == first + 1
             owners = state.machine.phases[slice(*state.machine.programs[program, :2]), 3]
             self.apart[first + owners[owners >= 0]] = True
         self._sizes = np.diff(blocks.first_cell)

@@ -23,7 +23,6 @@ from mhirt_cli.engines.native.tape.machine import Machine, run
 
 ROUNDS = 2
 """Of items and persons in a sweep. Steep items mix more slowly than what a transport moves."""
-_CHEAP_STEPS_PER_PARAMETER = 2
 
 
 class Record(NamedTuple):
@@ -47,6 +46,7 @@ def sweeps(
     """This is one function because numba optimises a callee again at every level above it."""
     machine, own, within, matrices = state.machine, state.persons, state.within, state.matrices
     effects, levels, people = state.effects, state.levels, len(own.density)
+    transports = 1 + len(within.addresses) // transport.LONGEST_WALK
     for row in range(count):
         # In every sweep, so that not even rounding depends on how a run is cut into calls.
         structure.refresh_within(state, True)
@@ -61,8 +61,7 @@ def sweeps(
             if len(effects.design):
                 structure.draw_effects(own, within, effects, matrices, rng)
             structure.measure_scatter(own, within)
-            steps = _CHEAP_STEPS_PER_PARAMETER * len(within.addresses)
-            structure.walk_within(state, steps, rng)
+            structure.walk_within(state, rng)
             if state.frame.rescales:
                 frame.rescale(state, rng)
             if state.frame.shifts:
@@ -76,7 +75,7 @@ def sweeps(
             persons.mirror(machine, own, within, rng)
         if len(within.addresses) or len(effects.design) or len(levels.clusters):
             persons.fit_stand_in(machine, own)
-            for turn in range(1 + state.further_transports[0]):
+            for turn in range(transports + state.further_transports[0]):
                 transport.update(state, turn == 0, rng)
             for level in range(len(levels.clusters)):
                 clusters.draw_mixing(levels, level, rng)

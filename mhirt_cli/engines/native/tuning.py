@@ -49,7 +49,7 @@ class Tuner:
             blocks, apart = state.blocks, self.shapes.apart
             for own, wanted in (
                 (state.persons, _ONE_STEP),
-                (blocks, np.where(apart, _MANY_STEPS, _ONE_STEP)),
+                (blocks, np.where(apart & ~self.shapes.alone, _MANY_STEPS, _ONE_STEP)),
             ):
                 excess = own.accepted / (ROUNDS * sweeps) - wanted
                 own.reach[:] *= np.exp(_HASTE * weight**0.5 * excess / (1 - wanted) ** 0.5)

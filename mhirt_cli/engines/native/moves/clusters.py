@@ -18,7 +18,7 @@ from mhirt_cli.engines.native.tape.machine import Machine, run
 
 LINEAR, CENTRE = 0, 1
 """Blocks of `work`."""
-_STEPS_PER_ENTRY = 2
+_STEPS_PER_ENTRY, _MOST_STEPS_PER_ROW = 2, 10
 
 
 @kernel
@@ -92,7 +92,7 @@ def walk(
     entries = size + (listed(levels.loadings[level]) if kind == FACTOR else entries)
     dense.cholesky(levels.covariance[level], root, size)
     current = _density(machine, levels, level, directions, root)
-    for _ in range(_STEPS_PER_ENTRY * entries):
+    for _ in range(min(_STEPS_PER_ENTRY * entries, _MOST_STEPS_PER_ROW * size)):
         k = int(rng.random() * entries)
         step = tuning[k, STEP] * rng.standard_normal()
         jacobian = _step(machine.memory, levels, level, root, k, step)

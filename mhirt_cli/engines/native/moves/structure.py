@@ -26,6 +26,9 @@ from mhirt_cli.engines.native.state import (
 )
 from mhirt_cli.engines.native.tape.machine import run
 
+_STEPS_PER_PARAMETER, _STEPS_PER_TRAIT = 2, 4
+"""Whichever makes fewer, since correlations grow with the square of the traits."""
+
 
 def walk_steps(shape: tuple[int, ...], size: float) -> Floats:
     steps = np.zeros((*shape, 3))
@@ -164,12 +167,13 @@ def refresh_within(state: State, with_means: bool) -> float:
 
 
 @kernel
-def walk_within(state: State, steps: int, rng: np.random.Generator) -> None:
+def walk_within(state: State, rng: np.random.Generator) -> None:
     """Random-walk steps in loadings or correlations, given the residuals' scatter matrix."""
     memory, tuning, addresses = state.machine.memory, state.within.steps, state.within.addresses
     current = _within_density(state)
-    for step in range(steps):
-        k = step % len(addresses)
+    first, most = int(rng.random() * len(addresses)), _STEPS_PER_TRAIT * len(state.within.precision)
+    for step in range(min(_STEPS_PER_PARAMETER * len(addresses), most)):
+        k = (first + step) % len(addresses)
         saved = memory[addresses[k]]
         memory[addresses[k]] += tuning[k, STEP] * rng.standard_normal()
         proposed = _within_density(state)

@@ -18,7 +18,9 @@ from mhirt_cli.engines.native.moves.persons import residuals
 from mhirt_cli.engines.native.state import Effects, Persons, State, Within
 from mhirt_cli.engines.native.tape.machine import run
 
-_ROUND_TRIPS = 2
+LONGEST_WALK = 24
+"""The more that moves at once, the less often the true likelihood accepts it."""
+_STEPS_PER_AXIS = 3
 _RANDOM_WALK_SHARE = 0.2
 _DF = 5.0
 
@@ -69,16 +71,18 @@ def update(state: State, whole: bool, rng: np.random.Generator) -> None:
 
 @kernel
 def _walk_within(state: State, rng: np.random.Generator) -> None:
-    """Steps in loadings or correlations along each of their usual axes, and back, which is
-    reversible. Most propose a fresh Student's t draw; a few walk, in case it is badly placed."""
+    """Steps in loadings or correlations along their usual axes, in a turn that starts anywhere and
+    goes either way, which is reversible. Most propose a fresh Student's t draw; a few walk, in
+    case it is badly placed."""
     within, place, memory = state.within, state.matrices[1, 0], state.machine.memory
     size = len(within.addresses)
     for i in range(size):
         place[i] = memory[within.addresses[i]] - within.centre[i]
     dense.forward(within.axes, place, size)
     current = _placed(state, place)
-    for step in range(_ROUND_TRIPS * max(2 * size - 2, 1) + 1):
-        k = size - 1 - abs(step % max(2 * size - 2, 1) - (size - 1))
+    k, onward = int(rng.random() * size), 1 if rng.random() < 0.5 else size - 1
+    for _ in range(min(_STEPS_PER_AXIS * size, LONGEST_WALK)):
+        k = (k + onward) % size
         saved, correction = place[k], 0.0
         if rng.random() < _RANDOM_WALK_SHARE:
             place[k] += 2 * rng.standard_normal()
