@@ -4,14 +4,15 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.arrays import Bools, Floats, Ints
 from mhirt_cli.bugs.graph import upstream
 from mhirt_cli.bugs.syntax import Draw, Unsupported
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.moves.blocks import WORK_ROWS
 from mhirt_cli.engines.native.ordering import exchangeable_cells
 from mhirt_cli.engines.native.posterior import Posterior
-from mhirt_cli.engines.native.state import LOG, PLAIN, Blocks
+from mhirt_cli.engines.native.state import LOG, PLAIN, Binary, Blocks
+from mhirt_cli.engines.native.tape.assembler import Assembler, blocks_of
 from mhirt_cli.engines.native.tape.derivatives import Factor
 from mhirt_cli.model.build import Model
 
@@ -31,7 +32,7 @@ def find_updates(model: Model, layout: Layout, posterior: Posterior) -> tuple[li
     direct = upstream(formulas, program.observed)
     kinds: dict[tuple[str, bool], list[str]] = {}
     for quantity in model.quantities:
-        if quantity.random:
+        if quantity.random and quantity.random not in model.binary_of_persons:
             level = quantity.level if quantity.latent or quantity.level == "item" else "shared"
             kinds.setdefault((level, quantity.random in direct), []).append(quantity.random)
     sliced = posterior.cells(kinds.pop(("shared", False), []))
@@ -99,6 +100,23 @@ def make_blocks(
         accepted=np.zeros(count),
         work=np.zeros((WORK_ROWS, len(address))),
     )
+
+
+def make_binary(layout: Layout, posterior: Posterior, sliced: Ints, assembler: Assembler) -> Binary:
+    columns, frees = [], []
+    for prior, cells in posterior.binary.items():
+        person_of = layout.marked(cells, np.arange(len(cells)))
+        readers = (f for f in posterior.item_factors if blocks_of(f, person_of).max() >= 0)
+        others = [factor for factor in readers if factor is not prior]
+        columns.append([cells[0], *(assembler.density(f, person_of) for f in ([prior], others))])
+        frees.append(_read([prior], sliced) & ~_read(others, sliced))
+    table = np.array(frees, dtype=bool).reshape(len(frees), len(sliced))
+    return Binary(np.array(columns, np.intp).reshape(-1, 3), np.vstack([table, table.any(axis=0)]))
+
+
+def _read(factors: list[Factor], addresses: Ints) -> Bools:
+    cells = [cell.address for factor in factors for cell in factor.cells]
+    return np.isin(addresses, np.hstack([-1, *cells]))
 
 
 def _components(cells: Ints, factors: list[Factor], size: int) -> Ints:

@@ -87,9 +87,6 @@ class Layout:
         block_of[addresses] = blocks
         return block_of
 
-    def person_of(self) -> Ints:
-        return self.marked(self.arrays["theta"], np.arange(len(self.rank)))
-
     def view(self, memory: Floats, name: str) -> Floats:
         cells = self.arrays[name]
         start = cells.flat[0] if cells.size else 0

@@ -10,7 +10,7 @@ from mhirt_cli.bugs.steps import about
 from mhirt_cli.bugs.syntax import Unsupported, definitions
 from mhirt_cli.engines.invariance import Move, find_move, priors_of
 from mhirt_cli.engines.native import state
-from mhirt_cli.engines.native.blocking import find_updates, make_blocks, ordered_rows
+from mhirt_cli.engines.native.blocking import find_updates, make_binary, make_blocks, ordered_rows
 from mhirt_cli.engines.native.histograms import summarise
 from mhirt_cli.engines.native.layout import Layout
 from mhirt_cli.engines.native.levels import Rows, free_effects, level_state, own_traits
@@ -48,7 +48,7 @@ def trace_model(model: Model) -> tuple[Layout, Posterior]:
             raise Unsupported(about(defined[name][0][0], f"this reads the structure's {other}"))
     layout = Layout(model)
     posterior = Posterior(model, layout)
-    person_of = layout.person_of()
+    person_of = posterior.person_of()
     for factor in posterior.item_factors:
         person, touched = blocks_of(factor, person_of), (person_of[c.address] for c in factor.cells)
         if any(((own >= 0) & (own != person)).any() for own in touched):
@@ -84,10 +84,13 @@ class Plan:
             {assembler.density(factors, layout.marked(cell, 0)): cell for cell in sliced},
         )
 
-        person_of = layout.person_of()
+        self._binary = make_binary(layout, posterior, sliced, assembler)
+
+        person_of, traits = posterior.person_of(), layout.marked(theta, 0)
+        pulling = [factor for factor in factors if blocks_of(factor, traits).max() >= 0]
         self._by_person = [
             assembler.density(terms, person_of, gradient_of)
-            for terms, gradient_of in ((factors, factors), (factors, []), ([], factors))
+            for terms, gradient_of in ((factors, pulling), (factors, []), ([], pulling))
         ]
 
         moving = layout.marked(np.append(self._blocks.address, theta), 0)
@@ -144,6 +147,7 @@ class Plan:
         return state.State(
             machine=machine,
             blocks=deepcopy(self._blocks),
+            binary=self._binary,
             histograms=self._histograms._replace(bins=self._histograms.bins.copy()),
             persons=self._persons(memory),
             within=self._within_state(memory),

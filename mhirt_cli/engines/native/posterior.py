@@ -30,6 +30,8 @@ class Posterior:
         """What the traits' covariance within clusters is made from."""
         self.bounds = np.repeat([[-np.inf], [np.inf]], layout.size, axis=1)
         """By address: the lower and the upper bound that a prior fixes."""
+        self.binary: dict[Factor, Ints] = {}
+        """The prior of each column of persons' variables that are 0 or 1, and its addresses."""
         self.item_factors = list(self._factors([*program.observed, *self.own]))
         self.within_factors = list(self._factors(self.within))
         self.lambda_factors = list(self._factors(model.present("lambda")))
@@ -38,6 +40,11 @@ class Posterior:
         """The addresses of these variables' random cells."""
         cells = np.concatenate([np.zeros(0, np.intp), *(self.leaves[n].ravel() for n in names)])
         return cells[cells >= 0]
+
+    def person_of(self) -> Ints:
+        """By address, for the traits and the binary variables; or else -1."""
+        rows = np.vstack([self._layout.arrays["theta"], *self.binary.values()])
+        return self._layout.marked(rows, np.arange(rows.shape[1]))
 
     def covariance(self) -> Iterator[tuple[Node, Ints, None]]:
         """Of all the traits, with each entry's address."""
@@ -97,8 +104,6 @@ class Posterior:
             if not isinstance(step.relation, Draw):
                 continue
             law, data = step.relation.distribution.function, model.evaluator.data.get(step.name)
-            if data is None and law in DISCRETE:
-                raise Unsupported(about(step.relation, f"{step.name} is discrete"))
             for rows, run in self._runs(step):
                 *arguments, lower, upper = self._tracer.operands(step, rows, run)
                 cells = step.cells[rows]
@@ -106,6 +111,9 @@ class Posterior:
                     raise Unsupported(about(step.relation, f"it has no {law}"))
                 if data is None:
                     x = self._tracer.value(step.name, cells, run)
+                    if law in DISCRETE:
+                        yield self._binary_prior(step, x, arguments[0])
+                        continue
                 else:
                     x = self.graph.data(data.take(cells), run)
                 with blaming(step.relation):
@@ -120,6 +128,15 @@ class Posterior:
                     else:
                         node = log(chance(law, x, arguments))
                 yield Factor(node, run)
+
+    def _binary_prior(self, step: Step, x: Node, chances: Nodes) -> Factor:
+        everyone = x.run and x.run.lanes == len(self._layout.rank)
+        if not (everyone and step.name in self._model.binary_of_persons):
+            problem = f"{step.name} is discrete, and not a dbern of every person"
+            raise Unsupported(about(step.relation, problem))
+        p = chances.item()
+        self.binary[factor := Factor(log(x * p + (1 - x) * (1 - p)), x.run)] = x.address
+        return factor
 
     def _runs(self, step: Step) -> list[tuple[Ints, Run | None]]:
         if id(step) not in self._known_runs:

@@ -52,6 +52,16 @@ class Blocks(NamedTuple):
     """Rows by cell, then rows by block."""
 
 
+class Binary(NamedTuple):
+    """Persons' variables that are 0 or 1."""
+
+    columns: Ints
+    """Rows of address, and programs by person for the column's prior and for all else."""
+    frees: NDArray[np.bool_]
+    """Columns by sliced cells: whether the cell can move with the column summed out. A last row
+    says whether it can with any."""
+
+
 class Histograms(NamedTuple):
     grid: int
     """The address of the bins' middles, trait by trait."""
@@ -216,6 +226,7 @@ class Joint(NamedTuple):
 class State(NamedTuple):
     machine: Machine
     blocks: Blocks
+    binary: Binary
     histograms: Histograms
     persons: Persons
     within: Within

@@ -8,6 +8,7 @@ from mhirt_cli.arrays import Floats
 from mhirt_cli.engines.native import vector_math as vm
 from mhirt_cli.engines.native.compiling import entry
 from mhirt_cli.engines.native.moves import (
+    binary,
     blocks,
     clusters,
     counting,
@@ -54,7 +55,11 @@ def sweeps(
             counting.count(machine.memory, own.theta, state.histograms)
             for which in range(len(state.blocks.updates)):
                 blocks.update(machine, state.blocks, which, climbing, rng)
-            hyperparameters.update(machine, state.blocks, rng)
+            for which in range(len(state.blocks.sliced)):
+                if not state.binary.frees[-1, which]:
+                    hyperparameters.update(machine, state.blocks, which, rng)
+            for which in range(len(state.binary.columns)):
+                binary.update(state, which, rng)
 
             for level in range(len(levels.clusters)):
                 structure.draw_level(state, level, rng)

@@ -15,23 +15,22 @@ _MOST_STEPS_OUT = 20
 
 
 @kernel
-def update(machine: Machine, blocks: Blocks, rng: np.random.Generator) -> None:
-    for k in range(len(blocks.sliced)):
-        here = machine.memory[blocks.sliced[k, 0]]
-        here = math.log(here) if blocks.sliced[k, 1] == LOG else here
-        level = _density(machine, blocks, k, here) - rng.standard_exponential()
-        low = here - rng.random()
-        high, left = low + 1, int(rng.random() * _MOST_STEPS_OUT)
-        right = _MOST_STEPS_OUT - 1 - left
-        while left > 0 and _density(machine, blocks, k, low) > level:
-            low, left = low - 1, left - 1
-        while right > 0 and _density(machine, blocks, k, high) > level:
-            high, right = high + 1, right - 1
-        while True:
-            trial = low + (high - low) * rng.random()
-            if _density(machine, blocks, k, trial) >= level or trial == here:
-                break
-            low, high = (trial, high) if trial < here else (low, trial)
+def update(machine: Machine, blocks: Blocks, k: int, rng: np.random.Generator) -> None:
+    here = machine.memory[blocks.sliced[k, 0]]
+    here = math.log(here) if blocks.sliced[k, 1] == LOG else here
+    level = _density(machine, blocks, k, here) - rng.standard_exponential()
+    low = here - rng.random()
+    high, left = low + 1, int(rng.random() * _MOST_STEPS_OUT)
+    right = _MOST_STEPS_OUT - 1 - left
+    while left > 0 and _density(machine, blocks, k, low) > level:
+        low, left = low - 1, left - 1
+    while right > 0 and _density(machine, blocks, k, high) > level:
+        high, right = high + 1, right - 1
+    while True:
+        trial = low + (high - low) * rng.random()
+        if _density(machine, blocks, k, trial) >= level or trial == here:
+            break
+        low, high = (trial, high) if trial < here else (low, trial)
 
 
 @kernel
