@@ -1,5 +1,4 @@
 # Multilevel higher-order DINA: which skills has each pupil, and each school, mastered?
-# The native engine does not fit this one.
 
 data:
   file: data/dina.csv

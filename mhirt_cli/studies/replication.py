@@ -80,13 +80,22 @@ def _truth(simulated: Simulated) -> dict[str, float]:
 def _analysis_spec(job: Job, simulated: Simulated, folder: Path) -> Spec:
     """An anchor whose true loading is negative would mirror its parent."""
     given = with_value(job.cell.analysis, ["sampling", "seed"], job.sampling_seed)
-    truth = _truth(simulated)
+    given, truth = _with_categories(given, job, simulated), _truth(simulated)
     for parent, trait in validated(given, folder, job.name).traits.items():
         loadings = {child: truth.get(f"loading[{child},{parent}]", 0) for child in trait.governs}
         if not trait.anchor and min(loadings.values(), default=0) < 0:
             strongest = max(loadings, key=loadings.__getitem__)
             given = with_value(given, ["traits", parent, "anchor"], strongest)
     return validated(given, folder, job.name)
+
+
+def _with_categories(given: dict[str, Any], job: Job, simulated: Simulated) -> dict[str, Any]:
+    """Items that declare none were drawn as 0 or 1, even if all their answers are alike."""
+    rules, usual = (spec["data"].get("categories", []) for spec in (given, job.cell.generating))
+    binary = [item.name for item in simulated.model.dataset.items if not item.declared]
+    if not binary or rules != usual:
+        return given
+    return with_value(given, ["data", "categories"], [*rules, {"items": binary, "codes": "0..1"}])
 
 
 def _outcome(simulated: Simulated, results: Results) -> Outcome:

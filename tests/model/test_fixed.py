@@ -180,6 +180,14 @@ def test_the_priors_of_the_mean_and_the_sd(model_of):
     assert "trait_sd[v] ~ dgamma(2, 3)" in text
 
 
+def test_the_locations_prior_is_reported_only_for_traits_that_have_a_free_one(model_of):
+    table = "A1,A2,B1,B2\n" + "0,1,0,1\n1,0,1,0\n" * 2
+    traits = {"a": {"items": "A*"}, "b": {"items": "B*"}}
+    model = model_of(table, traits=traits, **anchored(TWO_PL + "B1,1,0\n"))
+    names = [slot.name for slot in slots(model) if "location" in slot.name]
+    assert names == ["mean_location[b]", "sd_location[b]"]
+
+
 STEPS = "item,slope,step1,step2\n"
 CENTRED = built_in_text("2pl").replace(
     "difficulty[i] ~ dnorm(mean_location[trait[i]], 1 / sd_location[trait[i]]^2)",

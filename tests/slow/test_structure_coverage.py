@@ -45,9 +45,13 @@ def test_on_the_native_engine(model_of, name):
             case = replace(case, dif={f"A{i:02}": size for i, size in enumerate(sizes, 1)})
         table, truth = case.simulate(seed, item_model, items=6 + 2 * bool(case.dif))
         model = model_of(table, item_model=item_model, **case.spec)
-        traces = native_worker(model, 100, seed).draws(0, 800)
-        found.append(intervals(model, {n: own[None] for n, own in traces.items()}, truth))
+        found.append(intervals(model, native_traces(model, seed, 800), truth))
     assert_nominal(found)
+
+
+def native_traces(model, seed, iterations):
+    traces = native_worker(model, 100, seed).draws(0, iterations)
+    return {name: own[None] for name, own in traces.items()}
 
 
 def jags_traces(model, iterations):
@@ -84,7 +88,7 @@ def test_dina(model_of):
         "clusters": {"school": {"id": "school"}},
     }
     spec["data"] = {"item_table": "q.csv", "columns": {"attribute": attributes}}
-    for seed in range(10):
+    for seed in range(100):
         w, places = World(seed, 30, 10), np.array([-0.6, 0, 0.5])
         theta = w.plus_schools({"a": w.normal()}, 0.5)["a"]
         mastery = w.rng.random((w.count, 3)) < expit(1.8 * (theta[:, None] - places))
@@ -100,5 +104,5 @@ def test_dina(model_of):
         ]:
             w.truth |= {f"{family}[{label}]": x for label, x in zip(labels, values, strict=True)}
         model = model_of(w.table.join(pd.DataFrame(right * 1, columns=items)), **spec)
-        found.append(intervals(model, jags_traces(model, 2500), w.truth))
+        found.append(intervals(model, native_traces(model, seed, 2500), w.truth))
     assert_nominal(found)

@@ -76,8 +76,9 @@ def test_guesses_and_slips_on_fraction_subtraction(fit_of, real_data):
         data=data | {"columns": {"attribute": attributes}},
         item_model="dina",
         traits={"fractions": {"items": "Item*"}},
-        sampling={"chains": 2, "iterations": 3000},
+        sampling={"engine": "native"},
     )
+    assert fit.record["converged"]
     theirs = {f"{name}[{item}]": own[0] for (name, item), own in reference(folder, "dina").items()}
     both = fit.estimates.join(pd.Series(theirs, name="theirs"), how="inner")
     gaps = (both["mean"] - both["theirs"]).abs()

@@ -65,6 +65,15 @@ def test_a_stopped_study_resumes_to_the_same_results(tiny, tmp_path):
     assert_same_results(out, tiny.path)
 
 
+def test_an_item_that_everyone_happens_to_get_right_is_fitted(tmp_path):
+    values = TINY["simulate"]["values"] | {"difficulty[A1]": -12}
+    changes = {"variants": {"two": {}}, "study": {"replications": 2}}
+    study = write_study(tmp_path, simulate=TINY["simulate"] | {"values": values}, **changes)
+    assert mhirt("study", study, "--out", tmp_path / "out", "--jobs", 1).exit_code == 0
+    found = pd.read_csv(tmp_path / "out/parameters.csv", index_col="name")
+    assert found["mean"]["difficulty[A1]"] < -2
+
+
 def test_a_failed_model_is_shown_and_the_others_go_on(tmp_path):
     """The generating loadings are such that the data would pick a negative anchor."""
     traits = {name: {"items": f"{name}1..{name}6"} for name in "abc"} | {"g": {"governs": [*"abc"]}}

@@ -16,6 +16,7 @@ from mhirt_cli.model.anchoring.names import FIXED, FREE, TABLE
 from mhirt_cli.model.anchoring.table import Entry, read_fixed
 from mhirt_cli.model.anchoring.values import item_values
 from mhirt_cli.model.blocks import Block
+from mhirt_cli.model.locations import LOCATION_PRIOR
 from mhirt_cli.spec.fixed import Fixed
 
 
@@ -35,6 +36,14 @@ class Anchors:
         return sorted({row for *_, row in parameter.rows()} - {*self.values.get(parameter, ())})
 
     def fixes(self, variable: str, cell: tuple[int, ...]) -> bool:
+        """Or leaves it nothing to describe, as when a trait has no free location."""
+        if variable in LOCATION_PRIOR:
+            return all(
+                row in self.values.get(p, ())
+                for p in self.parameters
+                for block, i, row in p.rows()
+                if p.role == "location" and block.items[i].trait == cell[0]
+            )
         return any(p.variable == variable and cell[0] in rows for p, rows in self.values.items())
 
     def of_items(self) -> dict[str, dict[Fixable, list[float]]]:

@@ -40,6 +40,37 @@ def test_the_posterior_is_that_of_jags(model_of, name, structure):
     assert largest_z(model, plain_draws(model, 5000), native_draws(model, 5000)) < LIMIT
 
 
+_CLASSES = (
+    TWO_PL.replace("(theta[r] - ", "(theta[r] + (gain[person[r]] + jump) * on[person[r]] - ")
+    + """
+jump ~ dnorm(1, 4)
+share ~ dbeta(2, 2)
+shared ~ dnorm(0, 1)
+for (n in 1:N) {
+  on[n] ~ dbern(ilogit(logit(share) + shared))
+  gain[n] ~ dnorm(2 * shared * on[n], 4)
+}"""
+)
+
+
+def test_classes_are_summed_out_only_for_what_reads_them_through_their_prior(model_of):
+    model, states = tiny_model(model_of, "own.j2", "one", files={"own.j2": _CLASSES}), []
+    draws = native_draws(model, 5000, lambda state: states.append(state) or state)
+    assert states[0].binary.frees[-1].sum() == 1
+    assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
+
+
+def test_dina_has_the_posterior_of_jags(model_of):
+    table = simulate("2pl", 1, items=5, clusters=6, size=6, variance=0.5, slope=2).table
+    q_matrix = "item,x,y\nA01,1,0\nA02,0,1\nA03,1,1\nA04,1,0\nA05,0,1\n"
+    data = {"item_table": "q.csv", "columns": {"attribute": ["x", "y"]}}
+    spec = {"data": data, "files": {"q.csv": q_matrix}} | STRUCTURES["one_multilevel"]
+    model, states = model_of(table, item_model="dina", **spec), []
+    draws = native_draws(model, 5000, lambda state: states.append(state) or state)
+    assert states[0].binary.frees.sum(axis=1).tolist() == [2, 2, 4]
+    assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
+
+
 def test_bounces_between_narrow_bounds_keep_the_posterior_and_mix(model_of):
     bounds = {"slope": (1, 1.3), "difficulty": (-0.1, 0.1), "guessing": (0, 0.3)}
     priors = {n: {"uniform": {"lower": low, "upper": high}} for n, (low, high) in bounds.items()}
@@ -131,7 +162,7 @@ def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
 def test_every_example_runs_on_the_one_compiled_sweep(fit_of, path):
     fit = fit_of(**example(path.stem) | {"sampling": NATIVE})
     assert fit.record["engine"]["deviance_error"] < 1e-10
-    assert fit.record["unavailable"] == {}
+    assert [*fit.record["unavailable"]] == ["dic", "curves"] * (path.stem == "dina")
     assert fit.estimates[["mean", "sd"]].notna().all(axis=None)
     assert len(sweep.sweeps.signatures) == 1
 
@@ -207,8 +238,8 @@ def test_one_who_disagrees_with_everything_is_sampled_at_both_ends(model_of):
     [
         (
             TWO_PL.replace("(p[r])\n}", "(p[r] * (0.5 + on[person[r]] / 2))\n}")
-            + "for (n in 1:N) { on[n] ~ dbern(0.5) }",
-            "line 13: on is discrete",
+            + "for (n in 1:N) { on[n] ~ dbin(0.5, 1) }",
+            "line 13: on is discrete, and not a dbern",
         ),
         (TWO_PL.replace("dlnorm(0, 1)", "dgen.gamma(2, 1, 1)"), "line 6: mhirt does not know"),
         (TWO_PL.replace("theta[r]", "sin(theta[r])"), "line 10: it has no sin()"),
