@@ -28,6 +28,7 @@ _AWKWARD: dict[str, tuple[str, dict[str, Any]]] = {
     "many_categories": ("gpcm", {"items": 4, "categories": 11, "spread": 1.2}),
     "many_traits": ("grm", _TWELVE),
     "many_correlated": ("grm", _TWELVE | {"parent": False}),
+    "steep_items": ("grm", {"items": 3, "slope": 4.0, "spread": 1.0}),
     "weak_items": ("2pl", {"slope": 0.5}),
     "no_variance": ("2pl", {"variance": 0.002}),
     "loadings_near_one": ("2pl", {"loadings": {"a": 0.99, "b": 0.98, "c": 0.96}}),

@@ -47,4 +47,7 @@ def _items(title: str, table: pd.DataFrame) -> Section:
         for row in table.to_dict("records")
     ]
     header = ["", "trait", "flags", "responses", "mean", "SD", "item-rest r"]
-    return Section(title, header, rows, ["Scores count from 0."], text_columns=3)
+    notes = ["Scores count from 0."]
+    if table["flags"].str.contains("reversed").any():
+        notes.append("Flags judge an item after turning the others to agree; item-rest r does not.")
+    return Section(title, header, rows, notes, text_columns=3)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mhirt_cli.errors import listing
+from mhirt_cli.model.locations import LOCATION_PRIOR
 from mhirt_cli.report.description import unavailable_notes
 from mhirt_cli.report.dif import dif_section
 from mhirt_cli.report.layout import Section, figure, style_for
@@ -17,6 +18,9 @@ _RETUNED = "Chains were tuned again on resuming, so the seed alone will not repe
 _FORMULAS = (
     "model.bug has the formulas. The built-in ones have slope * (theta - location): locations "
     "are not intercepts, and there is no constant 1.7."
+)
+_LOCATIONS = (
+    "mean_location and sd_location describe how a trait's difficulties or steps are spread."
 )
 _IDENTIFICATIONS = {
     "persons": "",
@@ -99,7 +103,9 @@ def _estimates(title: str, table: pd.DataFrame, notes: list[str]) -> Section | N
 
 
 def _shared(run: Run) -> Section | None:
-    return _estimates("Shared parameters", _of_kind(run, "shared"), [])
+    table = _of_kind(run, "shared")
+    notes = [_LOCATIONS] * bool(table["family"].isin(LOCATION_PRIOR).any())
+    return _estimates("Shared parameters", table, notes)
 
 
 def _structure(run: Run) -> Section | None:

@@ -26,7 +26,8 @@ _WARNINGS = {
     "key": "Check the key of {}: another option goes better with high scores on the "
     "trait's other items.",
     "reversed": "High scores on {} go with low scores on the trait's other items, but slopes are "
-    "positive. Check the keys and `data.reverse`.",
+    "positive. Check the keys. List under `data.reverse` either these or the others, so that high "
+    "scores mean more of the trait.",
     "weak": f"The item-rest correlation of {{}} is under {_LOW_CORRELATION}. Check the coding.",
     "unused": "Nobody chose {}. The category keeps its place, and its step rests on the prior.",
 }

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.stats import rankdata
 
 from mhirt_cli.bugs.syntax import Draw
 from mhirt_cli.engines.driver import empty_latent_record
@@ -127,7 +128,7 @@ def largest_z(model, *samples):
 def largest_z_of_rows(first, second):
     iterations = first.shape[1]
     # Ranks among both samples have no heavy tails, so their Monte Carlo errors can be trusted.
-    ranks = np.hstack([first, second]).argsort(axis=1).argsort(axis=1) / (2 * iterations) - 0.5
+    ranks = rankdata(np.hstack([first, second]), axis=1) / (2 * iterations) - 0.5
     statistics = np.vstack([ranks, np.abs(ranks)]).reshape(-1, 2, 1, iterations)
     means, errors = statistics.mean(axis=(2, 3)), array_stats.mcse(statistics)
     largest = np.max(np.abs(means[:, 0] - means[:, 1]) / np.hypot(*errors.T))

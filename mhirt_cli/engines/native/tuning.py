@@ -11,6 +11,8 @@ from mhirt_cli.engines.native.sweep import ROUNDS, probe_frame, probe_persons
 _NUDGE, _ORIGIN_NUDGE = 1e-4, 1e-2
 _ONE_STEP, _MANY_STEPS = 0.82, 0.94
 """The acceptance rates to aim at. Short steps keep a trajectory from sticking in a narrow tail."""
+_SHORTEST_REACHES = 0.05, 0.15
+"""Over these the aim falls: what still goes wrong is not for shorter steps to cure."""
 _HASTE = 0.85
 _LONGEST_REACH = 1.7
 _TURNS = ((0.3, 1.3), (4.5, 2.0))
@@ -47,9 +49,10 @@ class Tuner:
         state = self._state
         if sweeps:
             blocks, apart = state.blocks, self.shapes.apart
+            many = np.interp(blocks.reach, _SHORTEST_REACHES, (_ONE_STEP, _MANY_STEPS))
             for own, wanted in (
                 (state.persons, _ONE_STEP),
-                (blocks, np.where(apart & ~self.shapes.alone, _MANY_STEPS, _ONE_STEP)),
+                (blocks, np.where(apart & ~self.shapes.alone, many, _ONE_STEP)),
             ):
                 excess = own.accepted / (ROUNDS * sweeps) - wanted
                 own.reach[:] *= np.exp(_HASTE * weight**0.5 * excess / (1 - wanted) ** 0.5)

@@ -146,6 +146,15 @@ def test_histograms_steer_the_items_well_and_leave_the_posterior_alone(model_of,
     assert 0 < np.linalg.norm(gradients[1] - gradients[0]) < 0.1 * np.linalg.norm(gradients[0])
 
 
+def test_histograms_do_not_hold_back_a_very_steep_item(model_of):
+    rng = np.random.default_rng(1)
+    logits = np.outer(rng.normal(size=4000), [8, 3, 3, 2, 2, 2]) + rng.logistic(size=(4000, 6))
+    table = pd.DataFrame(np.digitize(logits / [8, 3, 3, 2, 2, 2], [-1, 0, 1])).add_prefix("A")
+    worker = native_worker(model_of(table, item_model="grm"), 250)
+    worker.warm_up()
+    assert worker.chain.state.blocks.reach.min() > 0.05
+
+
 def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
     table = simulate("2pl", 1, items=80, clusters=30, variance=1, spread=0.5).table
     priors = {"difficulty": {"normal": {"mean": 3, "sd": 2}}}

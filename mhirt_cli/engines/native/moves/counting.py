@@ -28,3 +28,15 @@ def count(memory: Floats, theta: Floats, histograms: Histograms) -> None:
         vm.fill(counts, 0.0, rows[k, 1])
         for n in range(rows[k, 3] - rows[k, 2]):
             counts[np.uint64(kinds[n]) * np.uint64(BINS) + bins[cells[n]]] += 1
+        for start in range(0, rows[k, 1], BINS):
+            _sharpen(counts[start:])
+
+
+@kernel
+def _sharpen(counts: Floats) -> None:
+    """Sheppard's correction. Rounding blurs the traits, which would flatten a steep item."""
+    here = counts[0]
+    for k in range(BINS - 1):
+        flow, here = (counts[k + 1] - here) / 24, counts[k + 1]
+        counts[k] -= flow
+        counts[k + 1] += flow
