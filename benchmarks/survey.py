@@ -1,11 +1,13 @@
 """Every kind of model, fitted to convergence and then put through each later command.
 
-    ./run python -m benchmarks.survey [CASE ...] [--engine jags] [--schools N] [--seed N] [--python]
+    ./run python -m benchmarks.survey FILE.json [CASE ...] [--parts small large jags] [--seed N]
 
-It prints a Markdown table of seconds. A dash marks a command that refuses the model.
+It prints the table in docs/performance.md. Figures are kept in the file, and a later run measures
+only those that are missing, or else those of the cases that it names.
 """
 
 import argparse
+import json
 import subprocess
 import time
 from collections.abc import Callable
@@ -17,31 +19,65 @@ from benchmarks.cases import CASES
 from benchmarks.command import run_mhirt
 from mhirt_cli import api
 from mhirt_cli.errors import InputError
+from mhirt_cli.run.saved import Run
 
-LATER = ("report", "compare", "score", "hlm")
+type Figures = dict[str, str]
+
+STEPS = ("fit", "report", "compare", "score", "hlm")
 
 
-def through_commands(spec: Path, engine: str) -> dict[str, Callable[[], object]]:
+def through_commands(spec: Path) -> Figures:
     def command(*words: str) -> Callable[[], object]:
         return lambda: run_mhirt(list(words), spec.parent)
 
-    return {
-        "fit": command("fit", spec.name, "--out", "run", "--engine", engine),
-        "report": command("report", "run"),
-        "compare": command("compare", "run", "twin"),
-        "score": command("score", "run", "data.csv"),
-        "hlm": command("hlm", "run"),
-    }
+    return {"check": seconds(command("check", spec.name))} | measure(
+        spec.parent,
+        command("fit", spec.name, "--out", "run", "--engine", "native"),
+        command("report", "run"),
+        command("compare", "run", "twin"),
+        command("score", "run", "data.csv"),
+        command("hlm", "run"),
+    )
 
 
-def through_python(spec: Path, engine: str) -> dict[str, Callable[[], object]]:
+def through_python(spec: Path) -> Figures:
     run = spec.parent / "run"
+    return measure(
+        spec.parent,
+        lambda: api.fit(spec, run, engine="native", quiet=True),
+        lambda: api.write_report(run),
+        lambda: api.compare(run, spec.parent / "twin"),
+        lambda: api.score(run, spec.parent / "data.csv"),
+        lambda: api.hlm(run),
+    )
+
+
+def in_jags(spec: Path) -> Figures:
+    spec.write_text(spec.read_text() + "sampling: {engine: jags, chains: 2, iterations: 1000}\n")
+    api.fit(spec, run := spec.parent / "run", quiet=True)
+    return mixing(api.load(run))
+
+
+PARTS = {"small": (through_commands, 30), "large": (through_python, 300), "jags": (in_jags, 30)}
+"""With their numbers of schools."""
+
+
+def measure(folder: Path, fit: Callable[[], object], *later: Callable[[], object]) -> Figures:
+    if (first := seconds(fit)) == "-":
+        return {}
+    run = api.load(copytree(folder / "run", folder / "twin"))
+    first += "" if run.converged else " (not converged)"
+    return mixing(run) | dict(zip(STEPS, [first, *map(seconds, later)], strict=True))
+
+
+def mixing(run: Run) -> Figures:
+    worst = run.record["convergence"]
+    pace = float(f"{worst['ess'] / run.record['engine']['cpu_seconds']:.2g}")
+    slowest = f"{worst['ess_of']}: ESS {worst['ess']:.0f} from {run.record['iterations']} a chain"
     return {
-        "fit": lambda: api.fit(spec, run, engine=engine, quiet=True),
-        "report": lambda: api.write_report(run),
-        "compare": lambda: api.compare(run, spec.parent / "twin"),
-        "score": lambda: api.score(run, spec.parent / "data.csv"),
-        "hlm": lambda: api.hlm(run),
+        "responses": f"{run.record['size']['responses']:,}",
+        "pace": f"{pace:g}",
+        "why": slowest,
     }
 
 
@@ -55,35 +91,34 @@ def seconds(step: Callable[[], object]) -> str:
         if error.returncode != InputError.exit_status:
             raise
         return "-"
-    return f"{time.perf_counter() - started:.1f}"
+    return f"{time.perf_counter() - started:.0f}"
 
 
-def measure(steps: dict[str, Callable[[], object]], folder: Path) -> list[str]:
-    if (fit := seconds(steps["fit"])) == "-":
-        return ["-"] * (4 + len(LATER))
-    run = api.load(copytree(folder / "run", folder / "twin"))
-    record, warning = run.record, "" if run.converged else ", not converged"
-    pace = record["convergence"]["ess"] / record["engine"]["cpu_seconds"]
-    cells = [f"{record['size']['responses']:,}", f"{record['iterations']:,}{warning}"]
-    return [*cells, f"{pace:.3g}", fit, *(seconds(steps[name]) for name in LATER)]
+def row(name: str, parts: dict[str, Figures]) -> list[str]:
+    small, large, jags = (parts.get(part, {}) for part in PARTS)
+    native = (f"{small.get(key, '-')} / {large.get(key, '-')}" for key in ("pace", *STEPS))
+    first = (jags.get("responses", "-"), small.get("check", "-"), jags.get("pace", "-"))
+    return [f"`{name}`", *first, *native]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
-    parser.add_argument("--engine", default="native")
-    parser.add_argument("--schools", type=int, default=30)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--python", action="store_true", help="use the API, in this process")
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS)
+    parser.add_argument("--seed", type=int, default=11)
     options = parser.parse_args()
-    through = through_python if options.python else through_commands
-    header = ["Case", "Responses", "Iterations", "ESS a second", "fit", *LATER]
+    found = json.loads(options.file.read_text()) if options.file.exists() else {}
+    header = ["Case", "Responses", "`check`", "JAGS", "Native", *(f"`{step}`" for step in STEPS)]
     print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
     for name in options.cases or CASES:
-        with TemporaryDirectory() as temporary:
-            spec = CASES[name](Path(temporary), options.seed, options.schools)
-            cells = measure(through(spec, options.engine), spec.parent)
-        print(f"| {' | '.join([name, *cells])} |", flush=True)
+        own = found.setdefault(name, {})
+        for part in (part for part in options.parts if options.cases or part not in own):
+            through, schools = PARTS[part]
+            with TemporaryDirectory() as folder:
+                own[part] = through(CASES[name](Path(folder), options.seed, schools))
+            options.file.write_text(json.dumps(found, indent=1))
+        print(f"| {' | '.join(row(name, own))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -122,6 +122,8 @@ def _describe_syntax(error: yaml.YAMLError) -> str:
         return f'{message} Put quotes around a pattern that starts with *, as in "*_score".'
     if "'\\t'" in message:
         return f"{message} Indent with spaces, not tabs."
+    if "\N{NO-BREAK SPACE}" in (error.problem_mark.buffer or ""):
+        return f"{message} The file has no-break spaces, as pasted text may. Use plain ones."
     return message
 
 

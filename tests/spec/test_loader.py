@@ -50,6 +50,7 @@ def test_options_replace_the_specs_settings(tmp_path):
         (DATA + MODEL, "`traits` is required"),
         (DATA + MODEL + "traits: {a: {items: *x}}", "Put quotes around"),
         (DATA + MODEL + "traits:\n\ta: 1", "spaces, not tabs"),
+        (DATA + MODEL + "traits:\xa0\n  a: 1", "no-break spaces"),
         (DATA + MODEL + "traits: {a: {items: []}}", "traits.a.items"),
         (DATA + MODEL + TRAITS + ", g: {governs: [a]}}", "traits.g: a trait that governs only one"),
         (DATA + MODEL + TRAITS + ", g: {governs: [a, bb]}}", "Did you mean 'b'?"),
