@@ -83,8 +83,14 @@ def make_blocks(
     previous = previous[address]
     gaps = (previous >= 0) & (block_of[previous] == block_of[address])
     gaps &= (transform[address] == PLAIN) & np.isinf(lower) & np.isinf(upper)
+    of_items = np.zeros(layout.size, dtype=bool)
+    for quantity in model.quantities:
+        if quantity.random and quantity.level == "item":
+            of_items[layout.addresses[quantity.random]] = True
     return Blocks(
         updates=np.array(rows, dtype=np.intp).reshape(-1, 4),
+        of_items=np.array([(own[of_items] >= 0).any() for *_, own in updates], dtype=bool),
+        further_turns=np.zeros(1, dtype=np.intp),
         sliced=np.array([(a, transform[a], p) for p, a in sliced.items()], np.intp).reshape(-1, 3),
         first_cell=np.append(0, sizes.cumsum()),
         first_entry=np.append(0, (sizes**2).cumsum()),

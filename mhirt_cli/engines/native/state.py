@@ -27,6 +27,10 @@ class Blocks(NamedTuple):
 
     updates: Ints
     """Rows of program, first block, end, and a program for the gradient alone."""
+    of_items: NDArray[np.bool_]
+    """By update."""
+    further_turns: Ints
+    """One number: how many more the other updates take in a round."""
     sliced: Ints
     """For the cells that are sampled one by one: rows of address, transform, program."""
     first_cell: Ints

@@ -53,8 +53,10 @@ def sweeps(
         structure.refresh_within(state, True)
         for turn in range(ROUNDS):
             counting.count(machine.memory, own.theta, state.histograms)
-            for which in range(len(state.blocks.updates)):
-                blocks.update(machine, state.blocks, which, climbing, rng)
+            for again in range(1 + state.blocks.further_turns[0]):
+                for which in range(len(state.blocks.updates)):
+                    if not (again and state.blocks.of_items[which]):
+                        blocks.update(machine, state.blocks, which, climbing, rng)
             for which in range(len(state.blocks.sliced)):
                 if not state.binary.frees[-1, which]:
                     hyperparameters.update(machine, state.blocks, which, rng)

@@ -17,9 +17,11 @@ _HASTE = 0.85
 _LONGEST_REACH = 1.7
 _TURNS = ((0.3, 1.3), (4.5, 2.0))
 """At these reaches, those turns."""
+_NEARLY_HALF_A_TURN = 2.8
 _SLOW_AUTOCORRELATION = 0.75
 _FURTHER_WALKS = 24
 """The most further transports, times the number of loadings or correlations in each."""
+_FURTHER_TURNS = 3
 _JOINT_STEPS = 10
 _JOINT_SHARES = (0.02, 0.05, 0.25)
 """The least that is worth its cost, the first to try, and the most."""
@@ -64,6 +66,7 @@ class Tuner:
                 steps[..., [TRIED, ACCEPTED]] = 0
             # The shorter its steps have had to be, the farther a block is from Gaussian.
             blocks.turn[:] = np.interp(blocks.reach, *_TURNS) * apart
+            np.minimum(blocks.turn, _NEARLY_HALF_A_TURN, out=blocks.turn, where=self.shapes.alone)
             self._tune_walk(weight)
             self._tune_joint(sweeps, weight)
         probe_persons(state)
@@ -116,8 +119,11 @@ class Tuner:
         return _slowest(draws[:, cells[cells < draws.shape[1]]]), _slowest(draws[:, within])
 
     def review_joint_move(self) -> None:
+        """If its steps must be too short, persons' own variables take more turns instead."""
         tuning = self._state.joint.tuning
-        tuning[joint.STEPS] *= tuning[joint.SHARE] >= _JOINT_SHARES[0]
+        if tuning[joint.STEPS] and tuning[joint.SHARE] < _JOINT_SHARES[0]:
+            tuning[joint.STEPS] = 0
+            self._state.blocks.further_turns[0] = _FURTHER_TURNS * (not self.shapes.apart.all())
 
     def _tune_joint(self, sweeps: int, weight: float) -> None:
         tuning, reach = self._state.joint.tuning, self._state.blocks.reach

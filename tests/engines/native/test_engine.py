@@ -121,6 +121,16 @@ def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
 
 
 @pytest.mark.slow
+def test_further_turns_keep_the_posterior(model_of, monkeypatch):
+    monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] == 0))
+    monkeypatch.setattr(tuning, "_JOINT_SHARES", (1, 0.05, 0.25))
+    model, states = tiny_model(model_of, "speeded", "one"), []
+    draws = native_draws(model, 5000, lambda state: states.append(state) or state)
+    assert states[0].blocks.further_turns[0] == 3
+    assert largest_z(model, plain_draws(model, 5000), draws) < LIMIT
+
+
+@pytest.mark.slow
 def test_further_transports_keep_the_posterior(model_of, monkeypatch):
     monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] != 3))
     model, states = tiny_model(model_of, "2pl", "higher_multilevel"), []
