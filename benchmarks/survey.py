@@ -97,7 +97,7 @@ def seconds(step: Callable[[], object]) -> str:
 def row(name: str, parts: dict[str, Figures]) -> list[str]:
     small, large, jags = (parts.get(part, {}) for part in PARTS)
     native = (f"{small.get(key, '-')} / {large.get(key, '-')}" for key in ("pace", *STEPS))
-    first = (jags.get("responses", "-"), small.get("check", "-"), jags.get("pace", "-"))
+    first = ((small | jags).get("responses", "-"), small.get("check", "-"), jags.get("pace", "-"))
     return [f"`{name}`", *first, *native]
 
 
