@@ -279,5 +279,8 @@ COMBINED_ON_JAGS = {
             "school": {"id": "school", "covariance": "factor", "random_slopes": "g"},
             "class": {"id": "class", "traits": "a", "random_slopes": {"female": {"traits": "b"}}},
         },
-    }
+    },
+    "varying_upper": {"traits": measured("abcd", **_APART, g=parent("mn"))}
+    | _schools(covariance="diagonal", traits="a", random_slopes={"g": {"traits": "m"}}),
+    "all_varying": _THREE | _schools(covariance="diagonal", random_slopes="g"),
 }

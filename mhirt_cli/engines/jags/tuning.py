@@ -71,7 +71,7 @@ class Tuning:
         return structure.render(
             f"jags/{self._form}",
             items=show_statements(only(statements, needed)),
-            integrated=structure.paths.usual and not structure.not_normal,
+            uppers=len(structure.uppers),
             shifts=self.shifts,
             rescales=self.rescales,
             jumps=int(self._torn.sum()),
@@ -81,7 +81,7 @@ class Tuning:
         inits = as_inits(self._model, start) | self._items.inits(start)
         data = self._model.structure.data() | self._model.evaluator.data | self._items.data()
         if self._form == "centred":
-            data |= self._pins(start["theta1"]) | self._shares()
+            data |= self._pins(start["theta1"]) | self._shares() | self._order()
             inits |= self._centred_inits(start, data)
             numbers = self._torn.cumsum().reshape(self._torn.shape)
             data |= {"valley.s": self._valleys, "jump.s": 1.0 + self._torn * numbers}
@@ -101,6 +101,9 @@ class Tuning:
     def _centred_inits(self, start: Values, data: Values) -> Values:
         model, statements = self._model, parse(self.source)
         inits = {"theta1.w": start["theta1"], "unflipped.s": start["theta1"] - self._valleys}
+        if "theta2" in start:
+            drawn = [t in model.structure.equations.bent for t in model.structure.paths.uppers]
+            inits["theta2"] = np.where(drawn, start["theta2"], np.nan)
         inits["flip.s"] = np.zeros(self._torn.sum())
         inits["origin.s"] = inits["log_unit.s"] = zeros = np.zeros(model.structure.trait_count)
         sheared = [x.suffix for x in model.structure.levels if x.covariance != "factor"]
@@ -125,6 +128,12 @@ class Tuning:
                 f"member{s}.s": own.first_person.astype(float) + 1,
             }
         return data
+
+    def _order(self) -> Values:
+        structure = self._model.structure
+        normal = np.setdiff1d(range(structure.paths.count), list(structure.equations.bent)) + 1.0
+        counts = {"normal.s": len(normal), "measured.s": (normal <= structure.trait_count).sum()}
+        return {"order.s": normal} | {name: np.array(float(n)) for name, n in counts.items()}
 
     def _pins(self, theta: Floats) -> Values:
         pinned = np.unique(np.linspace(0, len(theta) - 1, _PINNED_PERSONS).astype(int))

@@ -53,6 +53,12 @@ class Equations:
         )
 
     @cached_property
+    def bent(self) -> set[int]:
+        """The traits that a product or a varying loading keeps from being jointly normal."""
+        varying = (t for level in self.levels for t, term in level.rows if term.parent is not None)
+        return self.paths.below([*self.paths.products, *varying])
+
+    @cached_property
     def _shifted(self) -> set[int]:
         """The traits that have an expected value."""
         direct = [t for t in range(self.paths.count) if self._designs(t) or self._tiers(t)]
@@ -88,6 +94,7 @@ class Equations:
             "root": paths.roots.index(t) + 1 if t in paths.roots and len(paths.roots) > 1 else None,
             "earlier": [s + 1 for s in earlier],
             "mixes": paths.mixes(t),
+            "bent": t in self.bent,
             "parents": [self._path(j, paths.paths[j].parent) for j in paths.into(t)],
             "children": [self._path(j, paths.paths[j].child) for j in paths.pure(t)],
             "levels": self._tiers(t),
