@@ -132,8 +132,8 @@ class Tuning:
     def _order(self) -> Values:
         structure = self._model.structure
         normal = np.setdiff1d(range(structure.paths.count), list(structure.equations.bent)) + 1.0
-        counts = {"normal.s": len(normal), "measured.s": (normal <= structure.trait_count).sum()}
-        return {"order.s": normal} | {name: np.array(float(n)) for name, n in counts.items()}
+        measured = np.asarray((normal <= structure.trait_count).sum(), float)
+        return {"order.s": normal, "normal.s": np.array(float(len(normal))), "measured.s": measured}
 
     def _pins(self, theta: Floats) -> Values:
         pinned = np.unique(np.linspace(0, len(theta) - 1, _PINNED_PERSONS).astype(int))
