@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from mhirt_cli import api
 from tests.fitting import CONFIGS, mhirt, run_fit
+from tests.studies.conftest import write_study
 
 pytestmark = pytest.mark.slow
 
@@ -101,3 +103,21 @@ def test_recovery_inside_a_multilevel_higher_order_model(write_spec, tmp_path, n
         )
     assert all(check["p"] > 0.001 or check["saturated"] for check in fit.record["ppmc"])
     assert max(fit.p("group_mean_sd") + fit.p("chi_square")) < 0.999
+
+
+def test_many_latitudes_do_not_flatten_the_unfolding_slope(tmp_path):
+    places = np.linspace(-1.8, 1.8, 16).tolist()
+    values = {"slope": 1, "location": places, "latitude": [1.5, 1, 0.5]}
+    study = write_study(
+        tmp_path,
+        data={"categories": "0..3"},
+        item_model="hcm",
+        traits={"a": {"items": "Q01..Q16", "anchor": "Q16"}},
+        clusters={},
+        simulate={"persons": 200, "values": values},
+        variants={"usual": {}, "fixed": {"priors": {"latitude": {"normal": {"mean": 1, "sd": 1}}}}},
+        study={"replications": 12},
+    )
+    found = api.study(study, tmp_path / "out", quiet=True).recovery.query("group == 'slope'")
+    z = found.set_index("model").eval("bias / bias_mcse")
+    assert z["fixed"] < -3 < z["usual"] < 3
