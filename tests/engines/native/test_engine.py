@@ -32,6 +32,7 @@ from tests.simulation import simulate
 
 NATIVE = BRIEF | {"engine": "native"}
 TWO_PL = built_in_text("2pl")
+_QUICK_EXAMPLES = ("anchored", "dina", "facets", "hcm", "mhirt_c", "mixed_items", "speeded")
 
 
 @pytest.mark.parametrize(("name", "structure"), [("2pl", "higher_multilevel"), ("testlet", "one")])
@@ -175,7 +176,11 @@ def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
 
 @pytest.mark.parametrize(
     "path",
-    [path for path in SINGLE_MODELS if "native engine does not fit" not in path.read_text()],
+    [
+        pytest.param(path, marks=[] if path.stem in _QUICK_EXAMPLES else pytest.mark.slow)
+        for path in SINGLE_MODELS
+        if "native engine does not fit" not in path.read_text()
+    ],
     ids=lambda path: path.stem,
 )
 def test_every_example_runs_on_the_one_compiled_sweep(fit_of, path):
