@@ -107,7 +107,6 @@ EXPECTED = {
 }
 
 
-# The native engine's quick tests run the others.
 QUICK = "anchored custom dina gpcm grm hcm mhirt_c mixed_items polynomial testlet varying_loadings"
 
 
