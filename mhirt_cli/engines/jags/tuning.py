@@ -72,6 +72,7 @@ class Tuning:
             f"jags/{self._form}",
             items=show_statements(only(statements, needed)),
             uppers=len(structure.uppers),
+            bent=[structure.equations.subscript(t) for t in structure.bent],
             shifts=self.shifts,
             rescales=self.rescales,
             jumps=int(self._torn.sum()),
@@ -102,7 +103,7 @@ class Tuning:
         model, statements = self._model, parse(self.source)
         inits = {"theta1.w": start["theta1"], "unflipped.s": start["theta1"] - self._valleys}
         if "theta2" in start:
-            drawn = [t in model.structure.equations.bent for t in model.structure.paths.uppers]
+            drawn = [t in model.structure.bent for t in model.structure.paths.uppers]
             inits["theta2"] = np.where(drawn, start["theta2"], np.nan)
         inits["flip.s"] = np.zeros(self._torn.sum())
         inits["origin.s"] = inits["log_unit.s"] = zeros = np.zeros(model.structure.trait_count)
@@ -131,7 +132,7 @@ class Tuning:
 
     def _order(self) -> Values:
         structure = self._model.structure
-        normal = np.setdiff1d(range(structure.paths.count), list(structure.equations.bent)) + 1.0
+        normal = np.setdiff1d(range(structure.paths.count), structure.bent) + 1.0
         measured = np.asarray((normal <= structure.trait_count).sum(), float)
         return {"order.s": normal, "normal.s": np.array(float(len(normal))), "measured.s": measured}
 

@@ -52,11 +52,8 @@ class Equations:
             and all(ours == usual for ours, usual in rows)
         )
 
-    @cached_property
-    def bent(self) -> set[int]:
-        """The traits that a product or a varying loading keeps from being jointly normal."""
-        varying = (t for level in self.levels for t, term in level.rows if term.parent is not None)
-        return self.paths.below([*self.paths.products, *varying])
+    def subscript(self, t: int) -> int | str:
+        return self._index(t) if t < self.paths.measured else t + 1
 
     @cached_property
     def _shifted(self) -> set[int]:
@@ -74,7 +71,7 @@ class Equations:
         paths = self.paths
         kind = "measured" if t < paths.measured else "upper" if t < paths.count else "product"
         return {
-            "t": self._index(t) if t < paths.measured else t + 1,
+            "t": self.subscript(t),
             "kind": kind,
             "h": t - paths.measured + 1 if len(paths.uppers) > 1 else None,
             "shifted": t in self._shifted,
@@ -94,7 +91,6 @@ class Equations:
             "root": paths.roots.index(t) + 1 if t in paths.roots and len(paths.roots) > 1 else None,
             "earlier": [s + 1 for s in earlier],
             "mixes": paths.mixes(t),
-            "bent": t in self.bent,
             "parents": [self._path(j, paths.paths[j].parent) for j in paths.into(t)],
             "children": [self._path(j, paths.paths[j].child) for j in paths.pure(t)],
             "levels": self._tiers(t),
@@ -123,7 +119,7 @@ class Equations:
         level = next((level for level in self.levels if level.suffix == suffix), None)
         rows = level.rows if level else []
         intercepts = [
-            {"t": self._name(t)["t"], "covariates": self._acts(f"Z{suffix}", t)}
+            {"t": self.subscript(t), "covariates": self._acts(f"Z{suffix}", t)}
             | {"row": self._index(rows.index(own)) if (own := Row(t, INTERCEPT)) in rows else None}
             for t in sorted(shown)
             if suffix in self._tiers(t)

@@ -45,13 +45,18 @@ class Structure:
     def uppers(self) -> list[str]:
         return [self.paths.names[t] for t in self.paths.uppers]
 
+    @cached_property
+    def bent(self) -> list[int]:
+        """The traits that a product or a varying loading keeps from being jointly normal."""
+        varying = (t for level in self.levels for t, term in level.rows if term.parent is not None)
+        return sorted(self.paths.below([*self.paths.products, *varying]))
+
     @property
     def not_normal(self) -> str | None:
         """What keeps the traits from having one normal distribution within all clusters."""
         if self.paths.products:
             return "products of traits"
-        varying = any(term.parent is not None for level in self.levels for term in level.terms)
-        return "loadings that vary by cluster" if varying else None
+        return "loadings that vary by cluster" if self.bent else None
 
     def clusters_of(self, level: Level) -> Clusters:
         return next(own for own in self.dataset.levels if own.name == level.name)
