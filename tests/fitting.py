@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 from typer.testing import CliRunner
 
@@ -14,8 +15,6 @@ from mhirt_cli import api
 from mhirt_cli.cli import app
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-# A test of the docs runs the one that has variants.
-SINGLE_MODELS = [path for path in sorted(CONFIGS.glob("*.yaml")) if path.stem != "model_choice"]
 BRIEF = {"chains": 2, "burn_in": 20, "iterations": 20}
 COARSE = {"chains": 2, "burn_in": 150, "rhat": 1.05, "ess": 100}
 
@@ -74,6 +73,14 @@ def heed_ctrl_c():
 def traits_of(names, parent=False):
     traits = {name: {"items": f"{name.upper()}*"} for name in names}
     return traits | ({"overall": {"governs": list(names)}} if parent else {})
+
+
+def each_example(quick, but=()):
+    """Runs a test for every example's `name`: the `quick` ones in CI, the rest as slow tests."""
+    # A test of the docs runs the one that has variants.
+    names = sorted({path.stem for path in CONFIGS.glob("*.yaml")} - {"model_choice", *but})
+    slow = (pytest.param(name, marks=pytest.mark.slow) for name in names if name not in quick)
+    return pytest.mark.parametrize("name", [*quick, *slow])
 
 
 def example(name):

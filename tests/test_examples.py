@@ -1,9 +1,8 @@
 """A short real run of every example, on a third of its persons."""
 
 import pandas as pd
-import pytest
 
-from tests.fitting import BRIEF, CONFIGS, SINGLE_MODELS, example, mhirt
+from tests.fitting import BRIEF, CONFIGS, each_example, example, mhirt
 
 SINGLE = {"slope": 8, "difficulty": 8}
 STEPS = {"slope": 4, "step": 12}
@@ -110,28 +109,21 @@ EXPECTED = {
 QUICK = "anchored custom dina gpcm grm hcm mhirt_c mixed_items polynomial testlet varying_loadings"
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        path if path.stem in QUICK.split() else pytest.param(path, marks=pytest.mark.slow)
-        for path in SINGLE_MODELS
-    ],
-    ids=lambda path: path.stem,
-)
-def test_example(fit_of, path):
-    spec = example(path.stem) | {"sampling": BRIEF}
+@each_example(QUICK.split())
+def test_example(fit_of, name):
+    spec = example(name) | {"sampling": BRIEF}
     table = pd.read_csv(spec["data"].pop("file"), dtype=str)
     # In fours, to keep every booklet.
     a_third = table["pupil"].factorize()[0] // 4 % 3 == 0
     fit = fit_of(table[a_third], **spec)
-    counts, name = EXPECTED[path.stem]
+    counts, reported = EXPECTED[name]
     estimates = fit.estimates.query("not name.str.contains('_location')")
     assert estimates.index.str.split("[").str[0].value_counts().to_dict() == {
         k: n for k, n in counts.items() if n
     }
-    assert name in estimates.index
+    assert reported in estimates.index
     assert estimates[estimates["sd"] > 0].notna().all(axis=None)
-    assert [*fit.record["unavailable"]] == ["dic", "curves"] * (path.stem == "dina")
+    assert [*fit.record["unavailable"]] == ["dic", "curves"] * (name == "dina")
     assert fit.record["engine"]["form"] != "plain"
     assert fit.record["engine"]["deviance_error"] < 1e-9
 

@@ -27,12 +27,11 @@ from tests.engines.agreement import (
     steered_table,
     tiny_model,
 )
-from tests.fitting import BRIEF, CONFIGS, SINGLE_MODELS, example, run_fit
+from tests.fitting import BRIEF, CONFIGS, each_example, example, run_fit
 from tests.simulation import simulate
 
 NATIVE = BRIEF | {"engine": "native"}
 TWO_PL = built_in_text("2pl")
-_QUICK_EXAMPLES = ("anchored", "dina", "facets", "hcm", "mhirt_c", "mixed_items", "speeded")
 
 
 @pytest.mark.parametrize(("name", "structure"), [("2pl", "higher_multilevel"), ("testlet", "one")])
@@ -174,19 +173,14 @@ def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
     assert array_stats.ess(origin[None]) > 300
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        pytest.param(path, marks=[] if path.stem in _QUICK_EXAMPLES else pytest.mark.slow)
-        for path in SINGLE_MODELS
-        if "native engine does not fit" not in path.read_text()
-    ],
-    ids=lambda path: path.stem,
+@each_example(
+    "anchored dina facets hcm mhirt_c mixed_items speeded".split(),
+    but=["polynomial", "varying_loadings"],
 )
-def test_every_example_runs_on_the_one_compiled_sweep(fit_of, path):
-    fit = fit_of(**example(path.stem) | {"sampling": NATIVE})
+def test_every_example_runs_on_the_one_compiled_sweep(fit_of, name):
+    fit = fit_of(**example(name) | {"sampling": NATIVE})
     assert fit.record["engine"]["deviance_error"] < 1e-10
-    assert [*fit.record["unavailable"]] == ["dic", "curves"] * (path.stem == "dina")
+    assert [*fit.record["unavailable"]] == ["dic", "curves"] * (name == "dina")
     assert fit.estimates[["mean", "sd"]].notna().all(axis=None)
     assert len(sweep.sweeps.signatures) == 1
 
