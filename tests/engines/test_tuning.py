@@ -12,9 +12,18 @@ from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import make_start
-from tests.engines.agreement import LIMIT, STRUCTURES, largest_disagreement, tiny_model
+from tests.engines.agreement import (
+    LIMIT,
+    STRUCTURES,
+    largest_disagreement,
+    largest_z,
+    plain_draws,
+    tiny_model,
+    tuned_draws,
+)
 from tests.fitting import CONFIGS
 from tests.simulation import simulate
+from tests.structures import CASES
 
 
 def tuned_job(model, form):
@@ -32,6 +41,38 @@ def tuned_job(model, form):
 )
 def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form):
     assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 8000) < LIMIT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "structure",
+    ["one_multilevel", "higher_multilevel", CASES["diagonal"].spec, CASES["levels"].spec],
+)
+def test_stretching_faint_effects_leaves_the_posterior_alone(model_of, monkeypatch, structure):
+    monkeypatch.setattr("mhirt_cli.engines.jags.cluster_tuning._FAINT", 1)
+    model = tiny_model(model_of, "2pl", structure)
+    plain = plain_draws(model, 8000)
+    assert largest_z(model, plain, tuned_draws(model, "centred", 8000)) < LIMIT
+    unadjusted = tuned_draws(model, "centred", 8000, lambda t: t.replace(" * stretch.s[v]^2)", ")"))
+    assert largest_z(model, plain, unadjusted) > LIMIT
+
+
+@pytest.mark.parametrize(("variance", "stretched"), [(0, True), (0.1, False)])
+def test_only_clusters_that_barely_differ_are_stretched(model_of, variance, stretched):
+    table = simulate("2pl", 1, {"a": 0.8}, items=10, clusters=20, size=100, variance=variance).table
+    model = model_of(table, traits={"a": {"items": "A*"}}, clusters={"school": {"id": "school"}})
+    assert ("stretch" in tuned_job(model, "centred").text) == stretched
+
+
+def test_an_edited_prior_of_the_covariance_is_not_stretched(model_of, monkeypatch):
+    monkeypatch.setattr("mhirt_cli.engines.jags.cluster_tuning._FAINT", 1)
+    usual = tiny_model(model_of, "2pl", "one_multilevel", priors={})
+    assert "stretch" in tuned_job(usual, "centred").text
+    files = {"mine.bug": usual.evaluator.text.replace("dgamma(0.5, 1)", "dgamma(0.5, 7)")}
+    edited = tiny_model(model_of, "2pl", "one_multilevel", files=files, model="mine.bug", priors={})
+    text = tuned_job(edited, "centred").text
+    assert "dgamma(0.5, 7)" in text
+    assert "stretch" not in text
 
 
 def test_the_comparison_notices_a_prior_that_ignores_the_unit(model_of):

@@ -9,13 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from mhirt_cli.arrays import Floats, Values, group_sums
+from mhirt_cli.arrays import Floats, Values
 from mhirt_cli.bugs.graph import parents, upstream
 from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.printer import show_statements
 from mhirt_cli.bugs.program import Program
 from mhirt_cli.bugs.source import Source
 from mhirt_cli.bugs.syntax import Draw, Statements, names_used, only, relations
+from mhirt_cli.engines.jags.cluster_tuning import ClusterTuning
 from mhirt_cli.engines.jags.item_tuning import ItemTuning
 from mhirt_cli.engines.jags.job import JagsJob
 from mhirt_cli.model.build import Model, used_by
@@ -59,6 +60,7 @@ class Tuning:
         self._items = ItemTuning(model, guess, only(model.evaluator.statements, _kept(model)))
         self.shifts = form == "centred" and self._items.shifts
         self.rescales = form == "centred" and self._items.rescales
+        self._clusters = ClusterTuning(model)
         valleys = find_valleys(model, guess.values)
         self._torn, self._valleys = ~np.isnan(valleys), np.nan_to_num(valleys)
 
@@ -68,11 +70,14 @@ class Tuning:
         model, structure = self._model, self._model.structure
         wanted = {*_drawn(statements), *model.program.unknowns, *model.present(*_TAKEN_OVER)}
         needed = upstream(parents(statements), wanted)
+        if self._form == "centred":
+            needed -= self._clusters.restated
         return structure.render(
             f"jags/{self._form}",
             items=show_statements(only(statements, needed)),
             uppers=len(structure.uppers),
             bent=[structure.equations.subscript(t) for t in structure.bent],
+            stretched=self._clusters.stretched,
             shifts=self.shifts,
             rescales=self.rescales,
             jumps=int(self._torn.sum()),
@@ -82,8 +87,8 @@ class Tuning:
         inits = as_inits(self._model, start) | self._items.inits(start)
         data = self._model.structure.data() | self._model.evaluator.data | self._items.data()
         if self._form == "centred":
-            data |= self._pins(start["theta1"]) | self._shares() | self._order()
-            inits |= self._centred_inits(start, data)
+            data |= self._pins(start["theta1"]) | self._clusters.data() | self._order()
+            inits |= self._centred_inits(start, data) | self._clusters.inits(inits)
             numbers = self._torn.cumsum().reshape(self._torn.shape)
             data |= {"valley.s": self._valleys, "jump.s": 1.0 + self._torn * numbers}
         else:
@@ -113,22 +118,6 @@ class Tuning:
         formulas = only(statements, upstream(parents(statements), offsets, known))
         values = Program(formulas, data | known).evaluate({}, offsets)
         return inits | {f"u{s}.s": start[f"u{s}"] + values[f"offset{s}.s"] for s in sheared}
-
-    def _shares(self) -> Values:
-        """Each effect's reliability given the traits (Papaspiliopoulos and others, 2003)."""
-        structure, sketch, data = self._model.structure, self._model.sketch, dict[str, Floats]()
-        reach = structure.paths.reach_at({"loading": sketch.loading})[:, : structure.trait_count]
-        precision = (reach @ np.linalg.inv(sketch.within) @ reach.T).diagonal()
-        for level, covariance in zip(structure.levels, sketch.covariances, strict=True):
-            own, s = structure.clusters_of(level), level.suffix
-            squares = level.regressors(structure.dataset.covariates_per_person()) ** 2
-            signal = group_sums(squares, own.of_person, len(own))[:, level.term_of_row]
-            signal *= covariance.diagonal() * precision[level.traits]
-            data |= {
-                f"share{s}.s": signal / (1 + signal),
-                f"member{s}.s": own.first_person.astype(float) + 1,
-            }
-        return data
 
     def _order(self) -> Values:
         structure = self._model.structure

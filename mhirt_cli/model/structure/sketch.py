@@ -25,6 +25,8 @@ class Sketch:
     """Of the traits with items, over all levels."""
     covariances: list[Floats]
     """Each level's Sigma."""
+    variances: list[Floats]
+    """Its diagonal, without the floor that keeps it positive definite."""
     anchors: list[int]
     """For each higher-order trait, the path whose loading is held positive."""
     item_covariance: Floats
@@ -65,13 +67,24 @@ def sketch(structure: Structure, responses: Responses, scores: Floats) -> Sketch
     ]
     none = np.zeros_like(within)
     totals = [lowest.between, *(_on_scale_of(lowest, own) for own in higher), none]
-    parts = [_positive_definite(own - above, 0.02) for own, above in pairwise(totals)]
-    parts = parts[: len(structure.levels)]
+    gaps = [own - above for own, above in pairwise(totals)][: len(structure.levels)]
+    parts = [_positive_definite(own, 0.02) for own in gaps]
+    variances = [
+        _of_rows(level, paths, own).diagonal().clip(0)
+        for level, own in zip(structure.levels, gaps, strict=True)
+    ]
     covariances = [
         _of_rows(level, paths, own) for level, own in zip(structure.levels, parts, strict=True)
     ]
     return Sketch(
-        loading, cor, within, sum(parts, none), covariances, anchors, lowest.item_covariance
+        loading,
+        cor,
+        within,
+        sum(parts, none),
+        covariances,
+        variances,
+        anchors,
+        lowest.item_covariance,
     )
 
 
