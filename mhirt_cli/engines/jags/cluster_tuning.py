@@ -30,7 +30,7 @@ class ClusterTuning:
             s = level.suffix
             data[f"share{s}.s"] = self._shares[s] * ~self._faint[s]
             data[f"faint{s}.s"] = self._faint[s].astype(float)
-            data[f"member{s}.s"] = self._structure.clusters_of(level).first_person + 1.0
+            data[f"member{s}.s"] = self._structure.clusters_of(level).first_person.astype(float) + 1
         return data
 
     def inits(self, usual: Values) -> Values:
