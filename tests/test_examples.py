@@ -106,7 +106,7 @@ EXPECTED = {
 }
 
 
-QUICK = "anchored custom dina gpcm grm hcm mhirt_c mixed_items polynomial testlet varying_loadings"
+QUICK = "custom dina grm mhirt_c mixed_items polynomial testlet varying_loadings"
 
 
 @each_example(QUICK.split())
