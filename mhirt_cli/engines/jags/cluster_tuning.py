@@ -4,11 +4,12 @@ import numpy as np
 
 from mhirt_cli.arrays import Floats, Values, group_sums
 from mhirt_cli.model.build import Model
+from mhirt_cli.model.edits import PRIOR_VARIABLES
 from mhirt_cli.model.structure.terms import Level
 
 _FAINT = 0.5
 """Below this reliability, an effect gains more from a free scale than from being centred."""
-_PRIOR = ("Omega", "mixing", "scatter")
+_PRIOR = PRIOR_VARIABLES["cov"] - {"lambda"}
 
 
 class ClusterTuning:
@@ -45,7 +46,10 @@ def _has_usual_prior(model: Model, suffix: str) -> bool:
 
 
 def _reliabilities(model: Model, level: Level, variances: Floats) -> Floats:
-    """Of each cluster's effects, given the traits (Papaspiliopoulos and others, 2003)."""
+    """Of each cluster's effects, given the traits (Papaspiliopoulos and others, 2003).
+
+    A varying loading has no regressor among the data, so it gets 0 and counts as faint.
+    """
     structure, sketch = model.structure, model.sketch
     reach = structure.paths.reach_at({"loading": sketch.loading})[:, : structure.trait_count]
     precision = (reach @ np.linalg.inv(sketch.within) @ reach.T).diagonal()
