@@ -1,7 +1,7 @@
 """BUGS text to a syntax tree, with comments kept."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from lark import Lark, Token, Transformer, Tree, UnexpectedInput, UnexpectedToken, v_args
@@ -77,7 +77,7 @@ def parse(source: Source | str) -> Statements:
     if isinstance(source, str):
         source = Source.of_file(source, "BUGS text")
     try:
-        tree = _parser().parse(source.text)
+        tree = _tree(source.text)
     except UnexpectedInput as error:
         raise BugsError(_explained(error, source)) from None
     return _TreeBuilder(source).transform(tree)
@@ -103,6 +103,11 @@ def _explained(error: UnexpectedInput, source: Source) -> str:
 
 def _code(line: str) -> str:
     return line.partition("#")[0].strip()
+
+
+@lru_cache(32)
+def _tree(text: str) -> Tree[Token]:
+    return _parser().parse(text)
 
 
 @cache

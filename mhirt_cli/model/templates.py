@@ -4,9 +4,18 @@ import hashlib
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from jinja2 import BaseLoader, Environment, StrictUndefined, TemplateNotFound, TemplateSyntaxError
+from jinja2 import (
+    BaseLoader,
+    Environment,
+    StrictUndefined,
+    Template,
+    TemplateNotFound,
+    TemplateSyntaxError,
+)
 from jinja2 import nodes as jinja
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
@@ -57,14 +66,7 @@ class Templates(BaseLoader):
         self._shown: set[str] = set()
         self._blocks: dict[str, set[str]] = {}
         """The places of the lines of each overriding block."""
-        self._environment = ImmutableSandboxedEnvironment(
-            loader=self,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            keep_trailing_newline=True,
-            extensions=[_MarkLines],
-        )
-        self._environment.filters["number"] = "{:.15g}".format
+        self._environment = _JINJA.overlay(loader=self)
 
     def render(self, name: str, **context: object) -> Source:
         return self._rendered(name + SUFFIX, context)
@@ -113,6 +115,11 @@ class Templates(BaseLoader):
         found = sorted(self._folder.rglob("*.j2")) if self._folder else []
         idle = (name for name, lines in self._blocks.items() if lines.isdisjoint(rendered.places))
         return [*(str(path) for path in found if path.resolve() not in used), *idle]
+
+    def load(self, environment: Environment, name: str, globals: Any = None) -> Template:
+        """The models of a study or a comparison read their files afresh, but compile them once."""
+        text, shown, _ = self.get_source(environment, name)
+        return Template.from_code(environment, _compiled(text, name, shown), globals)
 
     def get_source(self, environment: Environment, template: str) -> tuple[str, str, None]:
         parts = split_template_path(template.removeprefix(_ORIGINAL))
@@ -204,4 +211,9 @@ def _why(error: Exception) -> str:
     return f"{error}."
 
 
+_JINJA = ImmutableSandboxedEnvironment(
+    undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True, extensions=[_MarkLines]
+)
+_JINJA.filters["number"] = "{:.15g}".format
+_compiled = lru_cache(_JINJA.compile)
 BUILT_IN = Templates()
