@@ -75,12 +75,18 @@ def traits_of(names, parent=False):
     return traits | ({"overall": {"governs": list(names)}} if parent else {})
 
 
+def each(names, cases, quick):
+    """Runs a test for every case: the `quick` ones in CI, the rest as slow tests."""
+    assert set(quick) <= set(cases)
+    rest = (case if "," in names else [case] for case in cases if case not in quick)
+    slow = (pytest.param(*case, marks=pytest.mark.slow) for case in rest)
+    return pytest.mark.parametrize(names, [*quick, *slow])
+
+
 def each_example(quick, but=()):
-    """Runs a test for every example's `name`: the `quick` ones in CI, the rest as slow tests."""
     # A test of the docs runs the one that has variants.
     names = sorted({path.stem for path in CONFIGS.glob("*.yaml")} - {"model_choice", *but})
-    slow = (pytest.param(name, marks=pytest.mark.slow) for name in names if name not in quick)
-    return pytest.mark.parametrize("name", [*quick, *slow])
+    return each("name", names, quick)
 
 
 def example(name):

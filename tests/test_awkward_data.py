@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.fitting import BRIEF
+from tests.fitting import BRIEF, each
 from tests.simulation import ORDERED, simulate
 
 TWO = {"a": {"items": "A*"}, "b": {"items": "B*"}}
@@ -22,7 +22,7 @@ def two_traits(model, **design):
     return simulate(model, 1, {"a": 0.8, "b": 0.8}, items=4, clusters=10, **design).table
 
 
-@pytest.mark.parametrize("model", ORDERED)
+@each("model", ORDERED, quick=["grm"])
 def test_traits_with_two_and_twenty_categories(fit_of, model):
     table = two_traits("rsm", categories=20)
     table[["A01", "A02", "A03", "A04"]] //= 10
@@ -58,7 +58,7 @@ def test_graded_steps_stay_ordered_around_an_unused_category(fit_of):
     assert steps["mean"].is_monotonic_increasing
 
 
-@pytest.mark.parametrize("model", ["2pl", "grm"])
+@each("model", ["2pl", "grm"], quick=["grm"])
 def test_bounded_priors_bound_the_draws(fit_of, model):
     location = "difficulty" if model == "2pl" else "step"
     priors = {name: {"uniform": {"lower": 0.5, "upper": 0.6}} for name in ("slope", location)}

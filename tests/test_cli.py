@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mhirt_cli.model.catalogue import item_models
-from tests.fitting import BRIEF, mhirt, run_fit
+from tests.fitting import BRIEF, each, mhirt, run_fit
 from tests.simulation import probabilities, simulate
 
 SCHOOLS = {"school": {"id": "school"}}
@@ -84,6 +84,7 @@ def test_a_run_cut_short_says_so_first(fit_of, table, limit):
     assert arviz.from_netcdf(fit.folder / "posterior.nc").attrs["status"] == "NOT CONVERGED"
 
 
+@pytest.mark.slow
 def test_by_default_it_samples_until_converged_and_a_seed_repeats(write_spec, table, tmp_path):
     spec = write_spec(table, item_model="1pl")
     first, again = (run_fit(spec, tmp_path / name) for name in ("first", "again"))
@@ -117,7 +118,7 @@ def test_dic_from_the_saved_draws_and_the_textbook_formula(fit_of, table):
 
 
 @pytest.mark.skipif(not shutil.which("jags"), reason="the JAGS program is not installed")
-@pytest.mark.parametrize("item_model", ["grm", "gpcm"])
+@each("item_model", ["grm", "gpcm"], quick=["grm"])
 def test_the_saved_model_runs_in_plain_jags(fit_of, table, item_model):
     traits = {"a": {"items": "A*"}, "b": {"items": "B*"}, "g": {"governs": ["a", "b"]}}
     spec = {"traits": traits, "clusters": SCHOOLS, "covariates": "ses", "sampling": BRIEF}

@@ -1,6 +1,7 @@
 """A short real run of every example, on a third of its persons."""
 
 import pandas as pd
+import pytest
 
 from tests.fitting import BRIEF, CONFIGS, each_example, example, mhirt
 
@@ -106,7 +107,7 @@ EXPECTED = {
 }
 
 
-QUICK = "custom dina grm mhirt_c mixed_items polynomial testlet varying_loadings"
+QUICK = "custom dina mhirt_c polynomial"
 
 
 @each_example(QUICK.split())
@@ -128,6 +129,7 @@ def test_example(fit_of, name):
     assert fit.record["engine"]["deviance_error"] < 1e-9
 
 
+@pytest.mark.slow
 def test_all_the_examples_data_come_from_simulate(tmp_path):
     for path in CONFIGS.glob("*.yaml"):
         if "simulate" in example(path.stem):

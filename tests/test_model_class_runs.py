@@ -17,7 +17,7 @@ from tests.engines.agreement import (
     plain_draws,
     tiny_model,
 )
-from tests.fitting import native_run
+from tests.fitting import each, native_run
 from tests.structures import CASES, COMBINED, measured
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(61)
@@ -86,6 +86,7 @@ def test_the_fit_s_own_persons_score_alike_in_known_and_in_new_clusters(nested):
         api.score(run, table.assign(school=table["school"] + 1000))
 
 
+@pytest.mark.slow
 def test_persons_are_scored_when_covariates_act_on_the_parent(tmp_path):
     table = CASES["on_parent"].simulate(1, schools=12, items=4)[0]
     run = native_run(tmp_path, table, **CASES["on_parent"].spec)
@@ -109,7 +110,7 @@ def test_the_marginal_likelihood_has_the_slopes_and_the_dif(nested):
     np.testing.assert_allclose(marginal_log_likelihood(fitted)[0], expected, atol=0.02)
 
 
-@pytest.mark.parametrize("item_model", ["2pl", pytest.param("grm", marks=pytest.mark.slow)])
+@each("item_model", ["2pl", "grm"], quick=["2pl"])
 def test_another_identification_is_the_same_fit_on_another_scale(tmp_path, item_model):
     case = CASES["predictor"]
     table, spec = case.simulate(1, item_model, schools=20, items=4)[0], case.spec
@@ -135,7 +136,7 @@ def test_another_identification_is_the_same_fit_on_another_scale(tmp_path, item_
     assert (other.scores["b"] - rescaled).abs().max() < 0.1 * other.scores["b_sd"].min() + 0.1
 
 
-@pytest.mark.parametrize("item_model", ON_TRAITS)
+@each("item_model", ON_TRAITS, quick=["2pl", "grm", "nominal", "testlet"])
 def test_every_item_model_takes_dif_and_another_scale_or_says_why_not(model_of, item_model):
     spec = {"traits": measured("ab"), "covariates": "female", "dif": {"by": "female"}}
     assert "dif" in tiny_model(model_of, item_model, spec).program.unknowns
@@ -156,7 +157,7 @@ def test_a_wrong_role_cannot_give_a_wrong_scale(refusal_of):
     assert "cannot put" in refusal_of("A1,A2\n0,1\n1,0\n", **spec)
 
 
-@pytest.mark.parametrize("name", ["dif_anchors", "dif_shrinkage"])
+@each("name", ["dif_anchors", "dif_shrinkage"], quick=["dif_anchors"])
 def test_the_items_with_dif_are_flagged(tmp_path, name):
     table, truth = CASES[name].simulate(1, schools=100, pupils=30)
     run = native_run(tmp_path, table, **CASES[name].spec)

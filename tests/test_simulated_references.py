@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.fitting import COARSE, assert_near_maximum_likelihood
+from tests.fitting import COARSE, assert_near_maximum_likelihood, each
 
 REFERENCES = Path(__file__).parent / "references"
 SAMPLING = COARSE | {"ess": 200}
@@ -17,15 +17,9 @@ def reference(name):
     return {row.name: (row.estimate, row.se) for row in rows.itertuples()}
 
 
-@pytest.mark.parametrize(
-    ("name", "file"),
-    [
-        ("2pl", "binary.csv"),
-        pytest.param("gpcm", "ordered.csv", marks=pytest.mark.slow),
-        ("grm", "ordered.csv"),
-    ],
-)
-def test_against_mirt(fit_of, name, file):
+@each("name", ["2pl", "gpcm", "grm"], quick=["2pl"])
+def test_against_mirt(fit_of, name):
+    file = "binary.csv" if name == "2pl" else "ordered.csv"
     fit = fit_of(data={"file": REFERENCES / file}, item_model=name, sampling=SAMPLING)
     assert_near_maximum_likelihood(fit.estimates, reference(name))
     assert not any(check["misfit"] for check in fit.record["ppmc"])

@@ -5,7 +5,7 @@ import pytest
 from mhirt_cli.analysis.checks import Check, worst_of
 from mhirt_cli.analysis.item_fit import GROUPS, ItemFit, chi_square_parts
 from mhirt_cli.analysis.odds_ratios import OddsRatios, without_item_effects
-from tests.fitting import native_run
+from tests.fitting import each, native_run
 from tests.misfits import MEANT_FOR, binary_design, failed
 
 
@@ -62,7 +62,7 @@ def test_the_true_model_passes(tmp_path):
     assert not failed(native_run(tmp_path, table, **spec))
 
 
-@pytest.mark.parametrize("fault", MEANT_FOR)
+@each("fault", MEANT_FOR, quick=["pair", "slope"])
 def test_each_check_catches_its_misfit_and_names_the_items(tmp_path, fault):
     table, spec = binary_design(fault, 1)
     run = native_run(tmp_path, table, **spec)

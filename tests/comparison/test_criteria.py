@@ -25,7 +25,11 @@ def assert_same_integrals(ours, theirs):
 
 @pytest.mark.parametrize(
     ("model", "names", "parent"),
-    [("2pl", "a", False), ("gpcm", "ab", False), ("2pl", "abc", True)],
+    [
+        ("2pl", "abc", True),
+        pytest.param("2pl", "a", False, marks=pytest.mark.slow),
+        pytest.param("gpcm", "ab", False, marks=pytest.mark.slow),
+    ],
 )
 def test_the_integral_over_traits_matches_a_plain_grid(tmp_path, model, names, parent):
     design = {"items": 8, "answered": 4, "variance": 0.5, "slope": 2, "effects": {"ses": 0.5}}

@@ -111,6 +111,7 @@ def test_mirroring_persons_leaves_the_posterior_alone(model_of, monkeypatch):
     assert largest_disagreement(model, "centred", 8000) < LIMIT
 
 
+@pytest.mark.slow
 def test_one_who_disagrees_with_everything_is_sampled_at_both_ends(fit_of):
     table = pd.read_csv(CONFIGS / "data/attitudes.csv")[:150]
     table.iloc[0, 2:] = 1

@@ -11,6 +11,7 @@ from mhirt_cli.model.parameters import reported_parameters
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.shares import nested_covariances
 from tests.engines.agreement import tiny_model
+from tests.fitting import each
 from tests.structures import CASES, COMBINED, COMBINED_ON_JAGS, measured, parent
 
 SCHOOL = {"id": "school"}
@@ -113,7 +114,7 @@ def test_a_random_slope_and_its_predictor_by_hand(model_of):
     assert values["r2[a]"] == pytest.approx((1 + 1) / (1 + 1 + 8 / 4 + 0.5 + 1))
 
 
-@pytest.mark.parametrize("name", [*COMBINED, *COMBINED_ON_JAGS])
+@each("name", [*COMBINED, *COMBINED_ON_JAGS], quick=["levels_slopes_on_parent", "all_varying"])
 def test_shares_of_variance_are_those_of_drawn_traits(model_of, name):
     """Over the clusters' effects and the persons, with the parameters held."""
     model, rng = (

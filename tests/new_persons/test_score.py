@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from mhirt_cli import api
 from mhirt_cli.errors import InputError
-from tests.fitting import BRIEF, CONFIGS, example, mhirt, native_run, traits_of
+from tests.fitting import BRIEF, CONFIGS, each, example, mhirt, native_run, traits_of
 from tests.quadrature import GRID, by_item, likelihood
 from tests.simulation import simulate
 
@@ -160,14 +160,7 @@ def assert_scored_as_in_the_fit(run, scored):
             assert ratios.mean() == pytest.approx(1, abs=0.03), name
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "testlet",
-        "facets",
-        *(pytest.param(n, marks=pytest.mark.slow) for n in ("mixed_items", "speeded")),
-    ],
-)
+@each("name", ["facets", "mixed_items", "speeded", "testlet"], quick=["facets"])
 def test_the_fit_s_own_persons_get_their_scores_again(tmp_path, name):
     spec = example(name) | {"sampling": {"iterations": 500}}
     run = native_run(tmp_path, **spec)

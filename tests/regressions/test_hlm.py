@@ -8,7 +8,7 @@ from mhirt_cli import api
 from mhirt_cli.errors import InputError
 from mhirt_cli.regressions.outcomes import raw_scores
 from mhirt_cli.regressions.regression import pooled, regress
-from tests.fitting import BRIEF, mhirt, native_run, traits_of
+from tests.fitting import BRIEF, each, mhirt, native_run, traits_of
 from tests.simulation import simulate
 
 DESIGN = {"items": 8, "answered": 4, "clusters": 50, "size": 16, "variance": 0.4, "slope": 1.4}
@@ -66,7 +66,7 @@ def test_those_who_stop_early_stay_in_their_booklet(model_of):
     assert scores[80] < -0.5
 
 
-@pytest.mark.parametrize("trait", ["a", "overall"])
+@each("trait", ["a", "overall"], quick=["overall"])
 def test_plausible_values_agree_with_the_latent_model_and_raw_scores_fall_short(run, trait):
     table = api.hlm(run, trait=trait).table
     latent, values, raw = (
@@ -138,6 +138,7 @@ def test_an_icc_that_the_difficulties_prior_inflates_gets_a_warning(tmp_path):
         assert ("inflates the ICC" in (run.path / "report.html").read_text()) == (name == "off")
 
 
+@pytest.mark.slow
 def test_timss_against_lme4(real_data, tmp_path):
     """These two outcomes do not depend on the draws, so the fit may be brief."""
     folder = real_data / "timss2011_g4_aut"

@@ -76,8 +76,8 @@ ONLY_JAGS = built_in_text("2pl").replace("dlnorm(0, 1)", "dgen.gamma(2, 1, 1)")
 @pytest.mark.parametrize(
     ("engine", "name", "structure"),
     [
-        ("jags", "grm", "one_multilevel"),
-        ("jags", "2pl", "higher_multilevel"),
+        pytest.param("jags", "grm", "one_multilevel", marks=pytest.mark.slow),
+        pytest.param("jags", "2pl", "higher_multilevel", marks=pytest.mark.slow),
         ("jags", "mine.j2", "one"),
         ("native", "2pl", "one"),
     ],

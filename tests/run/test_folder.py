@@ -10,7 +10,7 @@ import pytest
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.run import folder as folders
 from mhirt_cli.run import memory
-from tests.fitting import BRIEF, mhirt, run_fit
+from tests.fitting import BRIEF, mhirt, run_fit, write_spec_in
 from tests.simulation import simulate
 
 NATIVE = BRIEF | {"engine": "native"}
@@ -63,12 +63,24 @@ def test_without_out_it_resumes_the_spec_s_latest_run(write_spec, tmp_path, monk
     assert [json.loads(path.read_text())["iterations"] for path in records] == [20, 30, 20]
 
 
-def test_chains_that_take_turns(write_spec, fit_of):
+def test_native_chains_that_take_turns_give_the_same_results(fit_of):
     together, in_turns = (fit_of(TABLE, sampling=NATIVE | p) for p in ({}, {"parallel": 1}))
     assert texts(together.folder) == texts(in_turns.folder)
+
+
+@pytest.mark.slow
+def test_jags_chains_that_take_turns_converge_and_say_that_they_retuned(fit_of):
     fit = fit_of(TABLE, item_model="1pl", sampling={"chains": 2, "parallel": 1, "rhat": 1.03})
     assert (fit.status, fit.record["engine"]["retunings"] > 0) == (0, True)
     assert "seed alone will not repeat" in fit.stdout
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder, files = tmp_path_factory.mktemp("project"), {"mine.j2": built_in_text("2pl")}
+    spec = write_spec_in(folder, TABLE, item_model="mine.j2", files=files, sampling=NATIVE)
+    run_fit(spec, folder / "run")
+    return folder
 
 
 @pytest.mark.parametrize(
@@ -85,10 +97,9 @@ def test_chains_that_take_turns(write_spec, fit_of):
         ("run/run.json", "{", "", [], "run.json is damaged"),
     ],
 )
-def test_resume_refuses_another_fit(write_spec, tmp_path, file, old, new, options, cause):
-    files = {"mine.j2": built_in_text("2pl")}
-    spec = write_spec(TABLE, item_model="mine.j2", files=files, sampling=NATIVE)
-    folder = run_fit(spec, tmp_path / "run").folder
+def test_resume_refuses_another_fit(project, tmp_path, file, old, new, options, cause):
+    shutil.copytree(project, tmp_path, dirs_exist_ok=True)
+    spec, folder = tmp_path / "spec.yaml", tmp_path / "run"
     (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new, 1))
     before = everything(folder)
     result = mhirt("fit", spec, "--out", folder, "--resume", *options)

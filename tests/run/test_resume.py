@@ -14,7 +14,7 @@ import pytest
 
 from mhirt_cli.run.checkpoints import Checkpoint
 from mhirt_cli.run.folder import RunFolder
-from tests.fitting import heed_ctrl_c, mhirt, run_fit
+from tests.fitting import each, heed_ctrl_c, mhirt, run_fit
 from tests.real_data import draws_of
 from tests.simulation import simulate
 
@@ -81,17 +81,10 @@ STOPS = {
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits a running process's files")
-@pytest.mark.parametrize(
-    ("engine", "stop"),
-    [
-        ("jags", "kill"),
-        ("jags", "dead_worker"),
-        ("native", "ctrl_c"),
-        ("native", "full_disk"),
-        pytest.param("jags", "ctrl_c", marks=pytest.mark.slow),
-        pytest.param("jags", "full_disk", marks=pytest.mark.slow),
-        pytest.param("native", "kill", marks=pytest.mark.slow),
-    ],
+@each(
+    "engine, stop",
+    [*(("jags", stop) for stop in STOPS), *(("native", s) for s in STOPS if s != "dead_worker")],
+    quick=[("jags", "kill"), ("native", "ctrl_c")],
 )
 def test_a_stopped_run_goes_on_from_its_checkpoints(spec_for, tmp_path, engine, stop):
     spec, folder, (how, status, message) = spec_for(engine), tmp_path / "run", STOPS[stop]
@@ -129,6 +122,7 @@ def test_two_runs_cannot_share_a_folder(spec_for, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a chain ends at its next tick")
+@pytest.mark.slow
 def test_no_chain_outlives_a_kill_while_jags_compiles(write_spec, tmp_path):
     table = simulate("2pl", 1, items=40, clusters=300).table
     command = [

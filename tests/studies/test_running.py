@@ -45,6 +45,7 @@ def test_a_tiny_study_finds_what_ignoring_the_schools_does(tiny):
     assert pd.read_csv(tiny.path / "tables/parameters_in_condition_1.csv").columns[2] == "two bias"
 
 
+@pytest.mark.slow
 def test_a_stopped_study_resumes_to_the_same_results(tiny, tmp_path):
     study, out = write_study(tmp_path, study={"replications": 2}), tmp_path / "out"
     options = ["study", study, "--out", out]
@@ -74,6 +75,7 @@ def test_an_item_that_everyone_happens_to_get_right_is_fitted(tmp_path):
     assert found["mean"]["difficulty[A1]"] < -2
 
 
+@pytest.mark.slow
 def test_a_failed_model_is_shown_and_the_others_go_on(tmp_path):
     """The generating loadings are such that the data would pick a negative anchor."""
     traits = {name: {"items": f"{name}1..{name}6"} for name in "abc"} | {"g": {"governs": [*"abc"]}}

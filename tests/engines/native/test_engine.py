@@ -27,7 +27,7 @@ from tests.engines.agreement import (
     steered_table,
     tiny_model,
 )
-from tests.fitting import BRIEF, CONFIGS, each_example, example, run_fit
+from tests.fitting import BRIEF, CONFIGS, each, each_example, example, run_fit
 from tests.simulation import simulate
 
 NATIVE = BRIEF | {"engine": "native"}
@@ -111,7 +111,7 @@ def test_raw_steps_are_kept_in_order_only_if_it_makes_no_difference(model_of, ol
     assert rows == [[0, 1], [2, 3], [4, 5]] * ordered
 
 
-@pytest.mark.parametrize("name", ["3pl", pytest.param("bifactor", marks=pytest.mark.slow)])
+@each("name", ["3pl", "bifactor"], quick=["3pl"])
 def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
     monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] == 1))
     model, states = tiny_model(model_of, name, "pair"), []
@@ -173,10 +173,7 @@ def test_the_origin_mixes_when_many_items_priors_pull_on_it(model_of):
     assert array_stats.ess(origin[None]) > 300
 
 
-@each_example(
-    "anchored dina facets hcm mhirt_c mixed_items speeded".split(),
-    but=["polynomial", "varying_loadings"],
-)
+@each_example(["dina", "mixed_items", "speeded"], but=["polynomial", "varying_loadings"])
 def test_every_example_runs_on_the_one_compiled_sweep(fit_of, name):
     fit = fit_of(**example(name) | {"sampling": NATIVE})
     assert fit.record["engine"]["deviance_error"] < 1e-10
