@@ -21,7 +21,7 @@ from tests.engines.agreement import (
     tiny_model,
     tuned_draws,
 )
-from tests.fitting import CONFIGS
+from tests.fitting import CONFIGS, each
 from tests.simulation import simulate
 from tests.structures import CASES
 
@@ -43,29 +43,34 @@ def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form
     assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 8000) < LIMIT
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "structure",
-    ["one_multilevel", "higher_multilevel", CASES["diagonal"].spec, CASES["levels"].spec],
-)
-def test_stretching_faint_effects_leaves_the_posterior_alone(model_of, monkeypatch, structure):
+@pytest.fixture
+def all_faint(monkeypatch):
     monkeypatch.setattr("mhirt_cli.engines.jags.cluster_tuning._FAINT", 1)
-    model = tiny_model(model_of, "2pl", structure)
+    monkeypatch.setattr("mhirt_cli.engines.jags.cluster_tuning._FEW_CLUSTERS", 0)
+
+
+@each("name", ["one_multilevel", "higher_multilevel", "diagonal", "levels"], ["one_multilevel"])
+def test_stretching_faint_effects_leaves_the_posterior_alone(model_of, all_faint, name):
+    priors = {"cov": {"half_t": {"df": 8, "scale": 0.7}}}
+    model = tiny_model(model_of, "2pl", STRUCTURES.get(name) or CASES[name].spec, priors=priors)
     plain = plain_draws(model, 8000)
     assert largest_z(model, plain, tuned_draws(model, "centred", 8000)) < LIMIT
-    unadjusted = tuned_draws(model, "centred", 8000, lambda t: t.replace(" * stretch.s[v]^2)", ")"))
+    unadjusted = tuned_draws(model, "centred", 8000, lambda t: t.replace(" / stretch.s[v]^2", ""))
     assert largest_z(model, plain, unadjusted) > LIMIT
 
 
-@pytest.mark.parametrize(("variance", "stretched"), [(0, True), (0.1, False)])
-def test_only_clusters_that_barely_differ_are_stretched(model_of, variance, stretched):
-    table = simulate("2pl", 1, {"a": 0.8}, items=10, clusters=20, size=100, variance=variance).table
+@pytest.mark.parametrize(
+    ("clusters", "variance", "stretched"), [(20, 0, True), (20, 0.1, False), (5, 0, False)]
+)
+def test_only_many_clusters_that_barely_differ_are_stretched(
+    model_of, clusters, variance, stretched
+):
+    table = simulate("2pl", 1, items=10, clusters=clusters, size=100, variance=variance).table
     model = model_of(table, traits={"a": {"items": "A*"}}, clusters={"school": {"id": "school"}})
     assert ("stretch" in tuned_job(model, "centred").text) == stretched
 
 
-def test_an_edited_prior_of_the_covariance_is_not_stretched(model_of, monkeypatch):
-    monkeypatch.setattr("mhirt_cli.engines.jags.cluster_tuning._FAINT", 1)
+def test_an_edited_prior_of_the_covariance_is_not_stretched(model_of, all_faint):
     usual = tiny_model(model_of, "2pl", "one_multilevel", priors={})
     assert "stretch" in tuned_job(usual, "centred").text
     files = {"mine.bug": usual.evaluator.text.replace("dgamma(0.5, 1)", "dgamma(0.5, 7)")}

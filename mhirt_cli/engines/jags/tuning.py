@@ -88,7 +88,8 @@ class Tuning:
         data = self._model.structure.data() | self._model.evaluator.data | self._items.data()
         if self._form == "centred":
             data |= self._pins(start["theta1"]) | self._clusters.data() | self._order()
-            inits |= self._centred_inits(start, data) | self._clusters.inits(inits)
+            inits |= self._centred_inits(start, data)
+            inits |= self._clusters.inits(inits)
             numbers = self._torn.cumsum().reshape(self._torn.shape)
             data |= {"valley.s": self._valleys, "jump.s": 1.0 + self._torn * numbers}
         else:
