@@ -44,6 +44,7 @@ def test_tables_draws_and_curves_are_on_that_scale(runs):
     assert curve["probability"].to_numpy() == pytest.approx(1 / (1 + np.exp(-logits.to_numpy())))
 
 
+@pytest.mark.slow
 def test_the_regressions_and_the_criteria_do_not_see_the_scale(runs):
     free, fixed, _ = runs
     ours, theirs = (api.hlm(run).table.loc["latent model"] for run in (fixed, free))

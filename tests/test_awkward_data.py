@@ -10,7 +10,7 @@ from tests.simulation import ORDERED, simulate
 TWO = {"a": {"items": "A*"}, "b": {"items": "B*"}}
 
 
-@pytest.fixture(params=["jags", "native"])
+@pytest.fixture(params=[pytest.param("jags", marks=pytest.mark.slow), "native"])
 def fit_of(fit_of, request):
     def on_engine(table, sampling, **spec):
         return fit_of(table, sampling=sampling | {"engine": request.param}, **spec)

@@ -45,6 +45,7 @@ def test_choosing_a_model(tmp_path):
             assert row[kind] == pytest.approx(float(text), abs=4 * 2**0.5 * row[f"{kind}_mcse"])
 
 
+@pytest.mark.slow
 def test_the_python_page(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     mhirt("init", "--example", "quickstart")

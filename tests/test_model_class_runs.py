@@ -94,6 +94,7 @@ def test_persons_are_scored_when_covariates_act_on_the_parent(tmp_path):
     assert gaps.pow(2).mean() < 0.25**2
 
 
+@pytest.mark.slow
 def test_the_marginal_likelihood_has_the_slopes_and_the_dif(nested):
     run, table = nested
     fitted, ses = run.fitted, (table["ses"] - table["ses"].mean()) / table["ses"].std(ddof=0)

@@ -70,6 +70,7 @@ def test_verbagg_s_words(survey, real_data):
     assert list(words) == list(long["resp"])
 
 
+@pytest.mark.slow
 def test_timss_2007_against_mirt(survey, real_data):
     def confidence_alone(spec):
         traits = {"c": spec["traits"]["maths_confidence"]}

@@ -39,6 +39,7 @@ def test_they_have_the_traits_spread_where_scores_do_not(run):
     assert np.corrcoef(run.scores["a"], MADE.table["ses"])[0, 1] > max(slopes)
 
 
+@pytest.mark.slow
 def test_a_reporting_scale_can_be_added_without_sampling_again(tmp_path):
     before = native_run(tmp_path, MADE.table, **SPEC)
     plain, estimates = before.scores, before.estimates

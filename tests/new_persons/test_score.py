@@ -171,6 +171,7 @@ def test_the_fit_s_own_persons_get_their_scores_again(tmp_path, name):
             api.score(run, pd.concat([marks, marks[:1]], ignore_index=True))
 
 
+@pytest.mark.slow
 def test_so_do_those_with_centred_missing_and_averaged_covariates_on_a_reporting_scale(
     tmp_path, score
 ):

@@ -130,6 +130,7 @@ def test_an_icc_clearly_below_that_of_raw_scores_gets_a_warning(run, tmp_path):
         assert any("clearly below" in note for note in api.hlm(own).notes) == warned
 
 
+@pytest.mark.slow
 def test_an_icc_that_the_difficulties_prior_inflates_gets_a_warning(tmp_path):
     table = simulate("2pl", 1, items=10, clusters=30, variance=0.6, slope=1.5, spread=0.5).table
     spec = {"clusters": {"school": {"id": "school"}}, "sampling": {"chains": 4, "iterations": 1500}}

@@ -66,6 +66,7 @@ def test_a_stopped_study_resumes_to_the_same_results(tiny, tmp_path):
     assert_same_results(out, tiny.path)
 
 
+@pytest.mark.slow
 def test_an_item_that_everyone_happens_to_get_right_is_fitted(tmp_path):
     values = TINY["simulate"]["values"] | {"difficulty[A1]": -12}
     changes = {"variants": {"two": {}}, "study": {"replications": 2}}
