@@ -37,7 +37,6 @@ def test_bad_input_gets_one_line_and_no_folder(write_spec, table, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.slow
 def test_an_earlier_run_is_not_overwritten(write_spec, table, tmp_path, monkeypatch):
     spec = write_spec(table, sampling=BRIEF)
     monkeypatch.chdir(tmp_path)

@@ -9,7 +9,7 @@ from mhirt_cli.comparison.criteria import standard_error, waic_and_loo
 from mhirt_cli.comparison.marginal import marginal_log_likelihood
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.run.fitted import Fitted
-from tests.fitting import BRIEF, example, native_run, traits_of
+from tests.fitting import BRIEF, each, example, native_run, traits_of
 from tests.quadrature import GRID, by_item, joint, likelihood
 from tests.simulation import simulate
 
@@ -23,14 +23,10 @@ def assert_same_integrals(ours, theirs):
     assert abs(gaps.mean()) < 4 * gaps.std() / np.sqrt(gaps.size) + 0.25 / 200
 
 
-@pytest.mark.parametrize(
-    ("model", "names", "parent"),
-    [
-        ("2pl", "abc", True),
-        pytest.param("2pl", "a", False, marks=pytest.mark.slow),
-        pytest.param("gpcm", "ab", False, marks=pytest.mark.slow),
-    ],
-)
+INTEGRALS = [("2pl", "abc", True), ("2pl", "a", False), ("gpcm", "ab", False)]
+
+
+@each("model, names, parent", INTEGRALS, INTEGRALS[:1])
 def test_the_integral_over_traits_matches_a_plain_grid(tmp_path, model, names, parent):
     design = {"items": 8, "answered": 4, "variance": 0.5, "slope": 2, "effects": {"ses": 0.5}}
     table = simulate(model, 1, dict.fromkeys(names, 0.7), spread=1, **design).table

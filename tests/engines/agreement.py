@@ -34,6 +34,11 @@ _ITEMS = {
     "items.csv": "item,feature,testlet,rater,position\n"
     + "".join(f"{t}0{i},{i * i},{t},{i % 2},{i}\n" for t in "ABCDE" for i in (1, 2, 3))
 }
+FIRM_PRIORS = {
+    "effect": {"normal": {"mean": 0.5, "sd": 0.5}},
+    "cov": {"half_t": {"df": 8}},
+    "slope": {"lognormal": {"mean": 0.2, "sd": 0.5}},
+}
 STRUCTURES = {
     "one": {"traits": {"a": _TRAITS["a"]}},
     "one_multilevel": {"traits": {"a": _TRAITS["a"]}} | _LEVELS,
@@ -56,9 +61,9 @@ def tiny_model(model_of, item_model, structure, **spec):
     design = {"items": 3, "clusters": 6, "size": 4, "variance": 0.5, "categories": 3, "spread": 1}
     table = simulate(simulated, 1, loadings, slope=1.5, **design).table
     table["class"] = np.arange(len(table)) // 2
-    priors = {"effect": {"normal": {"mean": 0.5, "sd": 0.5}}, "cov": {"half_t": {"df": 8}}}
-    if item_model != "nominal":
-        priors["slope"] = {"lognormal": {"mean": 0.2, "sd": 0.5}}
+    priors = dict(FIRM_PRIORS)
+    if item_model == "nominal":
+        del priors["slope"]
     spec |= {"data": {"item_table": "items.csv"}, "files": _ITEMS | spec.get("files", {})}
     return model_of(table, item_model=item_model, **{"priors": priors} | structure | spec)
 

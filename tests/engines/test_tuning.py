@@ -13,6 +13,7 @@ from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import make_start
 from tests.engines.agreement import (
+    FIRM_PRIORS,
     LIMIT,
     STRUCTURES,
     largest_disagreement,
@@ -31,14 +32,14 @@ def tuned_job(model, form):
     return Tuning(model, guess, form).job(make_start(model, guess, np.random.default_rng(1)), 1)
 
 
-@pytest.mark.parametrize(
-    ("item_model", "structure", "form"),
-    [
-        ("2pl", "higher_multilevel", "centred"),
-        pytest.param("2pl", "higher_multilevel", "noncentred", marks=pytest.mark.slow),
-        pytest.param("rsm", "one_multilevel", "centred", marks=pytest.mark.slow),
-    ],
-)
+TUNED = [
+    ("2pl", "higher_multilevel", "centred"),
+    ("2pl", "higher_multilevel", "noncentred"),
+    ("rsm", "one_multilevel", "centred"),
+]
+
+
+@each("item_model, structure, form", TUNED, TUNED[:1])
 def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form):
     assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 8000) < LIMIT
 
@@ -51,7 +52,7 @@ def all_faint(monkeypatch):
 
 @each("name", ["one_multilevel", "higher_multilevel", "diagonal", "levels"], ["one_multilevel"])
 def test_stretching_faint_effects_leaves_the_posterior_alone(model_of, all_faint, name):
-    priors = {"cov": {"half_t": {"df": 8, "scale": 0.7}}}
+    priors = FIRM_PRIORS | {"cov": {"half_t": {"df": 8, "scale": 0.7}}}
     model = tiny_model(model_of, "2pl", STRUCTURES.get(name) or CASES[name].spec, priors=priors)
     plain = plain_draws(model, 8000)
     assert largest_z(model, plain, tuned_draws(model, "centred", 8000)) < LIMIT
@@ -68,6 +69,11 @@ def test_only_many_clusters_that_barely_differ_are_stretched(
     table = simulate("2pl", 1, items=10, clusters=clusters, size=100, variance=variance).table
     model = model_of(table, traits={"a": {"items": "A*"}}, clusters={"school": {"id": "school"}})
     assert ("stretch" in tuned_job(model, "centred").text) == stretched
+
+
+def test_a_varying_loading_is_not_stretched(model_of, all_faint):
+    model = tiny_model(model_of, "2pl", CASES["varying"].spec)
+    assert tuned_job(model, "centred").data["faint.s"].tolist() == [1, 1, 1, 0]
 
 
 def test_an_edited_prior_of_the_covariance_is_not_stretched(model_of, all_faint):

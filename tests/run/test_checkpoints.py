@@ -14,6 +14,7 @@ from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.run.checkpoints import ChainRecord, Checkpoint
 from mhirt_cli.run.folder import RunFolder
 from tests.engines.agreement import LIMIT, largest_z_of_rows, tiny_model
+from tests.fitting import each
 
 BURN_IN = 60
 
@@ -71,17 +72,15 @@ def test_a_native_chain_stopped_at_every_step_is_the_unbroken_one(
 
 
 ONLY_JAGS = built_in_text("2pl").replace("dlnorm(0, 1)", "dgen.gamma(2, 1, 1)")
+RETUNED = [
+    ("jags", "mine.j2", "one"),
+    ("native", "2pl", "one"),
+    ("jags", "grm", "one_multilevel"),
+    ("jags", "2pl", "higher_multilevel"),
+]
 
 
-@pytest.mark.parametrize(
-    ("engine", "name", "structure"),
-    [
-        pytest.param("jags", "grm", "one_multilevel", marks=pytest.mark.slow),
-        pytest.param("jags", "2pl", "higher_multilevel", marks=pytest.mark.slow),
-        ("jags", "mine.j2", "one"),
-        ("native", "2pl", "one"),
-    ],
-)
+@each("engine, name, structure", RETUNED, RETUNED[:2])
 def test_a_chain_that_loses_its_tuning_keeps_its_posterior(
     model_of, tmp_path, monkeypatch, engine, name, structure
 ):

@@ -218,7 +218,6 @@ def test_replicates_have_the_evaluator_s_mean_and_variance(model_of, name):
     assert (totals.var(axis=0) / variance).mean() == pytest.approx(1, abs=0.02)
 
 
-@pytest.mark.slow
 def test_long_tests_extreme_scores_and_steep_slopes_neither_underflow_nor_stick(model_of):
     table = simulate("1pl", 1, items=1200, clusters=4, slope=6, spread=1.5).table
     items = table.filter(regex="^A").columns
