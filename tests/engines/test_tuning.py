@@ -5,8 +5,9 @@ import pytest
 
 from mhirt_cli.engines.jags.chain import JagsChain
 from mhirt_cli.engines.jags.console import JagsConsole
+from mhirt_cli.engines.jags.forms import choose_form
 from mhirt_cli.engines.jags.job import JagsJob
-from mhirt_cli.engines.jags.tuning import Tuning, choose_form
+from mhirt_cli.engines.jags.tuning import Tuning
 from mhirt_cli.errors import SamplingError
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
@@ -36,12 +37,21 @@ TUNED = [
     ("2pl", "higher_multilevel", "centred"),
     ("2pl", "higher_multilevel", "noncentred"),
     ("rsm", "one_multilevel", "centred"),
+    ("grm_ogive", "correlated_multilevel", "noncentred"),
 ]
 
 
 @each("item_model, structure, form", TUNED, TUNED[:1])
 def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form):
     assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 8000) < LIMIT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["higher_multilevel", "diagonal", "levels"])
+def test_an_origin_carried_by_clusters_leaves_the_posterior_alone(model_of, name):
+    model = tiny_model(model_of, "grm", STRUCTURES.get(name) or CASES[name].spec)
+    assert Tuning(model, make_guess(model), "noncentred").shifts
+    assert largest_disagreement(model, "noncentred", 8000) < LIMIT
 
 
 @pytest.fixture
@@ -133,12 +143,20 @@ def test_one_who_disagrees_with_everything_is_sampled_at_both_ends(fit_of):
     assert "fit two distant values" in fit.stdout
 
 
-@pytest.mark.parametrize(("loading", "form"), [(0.7, "centred"), (0.98, "noncentred")])
-def test_the_form_follows_the_data(model_of, loading, form):
+@pytest.mark.parametrize(
+    ("item_model", "loading", "form"),
+    [
+        ("2pl", 0.7, "centred"),
+        ("2pl", 0.98, "noncentred"),
+        ("grm", 0.98, "noncentred"),
+        ("3pl", 0.98, "centred"),
+    ],
+)
+def test_the_form_follows_the_data(model_of, item_model, loading, form):
     table = simulate(
-        "2pl", 1, dict.fromkeys("abc", loading), items=10, clusters=50, variance=0.2
+        item_model, 1, dict.fromkeys("abc", loading), items=10, clusters=25, variance=0.2
     ).table
-    model = model_of(table, **STRUCTURES["higher_multilevel"])
+    model = model_of(table, item_model=item_model, **STRUCTURES["higher_multilevel"])
     assert choose_form(model, make_guess(model)) == form
     chain = JagsChain(tuned_job(model, form), model.evaluator, Recording.of(model))
     samplers = chain.end_warm_up()["samplers"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mhirt_cli.engines.jags.tuning import choose_form
+from mhirt_cli.engines.jags.forms import choose_form
 from mhirt_cli.model.catalogue import built_in_text
 from mhirt_cli.model.guess import make_guess
 from mhirt_cli.model.parameters import slots

@@ -7,8 +7,9 @@ from mhirt_cli.arrays import Values
 from mhirt_cli.engines.hosts import InProcess
 from mhirt_cli.engines.jags.chain import JagsChain
 from mhirt_cli.engines.jags.failures import explain
+from mhirt_cli.engines.jags.forms import choose_form
 from mhirt_cli.engines.jags.job import SEED_LIMIT
-from mhirt_cli.engines.jags.tuning import Tuning, choose_form, plain_job
+from mhirt_cli.engines.jags.tuning import Tuning, plain_job
 from mhirt_cli.engines.pool import Engine
 from mhirt_cli.engines.worker import generator_after
 from mhirt_cli.model.build import Model

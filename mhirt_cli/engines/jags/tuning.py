@@ -4,7 +4,6 @@ The tuned text defines every unknown of the model under the model's own name, so
 downstream knows which form ran. docs/sampling.md explains both forms.
 """
 
-import re
 from functools import cached_property
 
 import numpy as np
@@ -15,34 +14,20 @@ from mhirt_cli.bugs.parser import parse
 from mhirt_cli.bugs.printer import show_statements
 from mhirt_cli.bugs.program import Program
 from mhirt_cli.bugs.source import Source
-from mhirt_cli.bugs.syntax import Draw, Statements, names_used, only, relations
+from mhirt_cli.bugs.syntax import Draw, Statements, only, relations
 from mhirt_cli.engines.jags.cluster_tuning import ClusterTuning
+from mhirt_cli.engines.jags.forms import TAKEN_OVER, kept_as_written, origin_is_slow
 from mhirt_cli.engines.jags.item_tuning import ItemTuning
 from mhirt_cli.engines.jags.job import JagsJob
 from mhirt_cli.model.build import Model, used_by
-from mhirt_cli.model.edits import PRIORS
 from mhirt_cli.model.guess import Guess
 from mhirt_cli.model.recording import Recording
 from mhirt_cli.model.starts import as_inits
 from mhirt_cli.model.structure.terms import family
 from mhirt_cli.model.valleys import find_valleys
 
-_WEAK_SIGNAL = 0.3
-"""Below this ratio of true to error variance, the non-centred form mixes faster."""
-_PINNED_PERSONS = 100
-_TAKEN_OVER = (*PRIORS, "cor", "implied", "residual")
-"""The structure's parameters, which the tuned forms keep as the model states them."""
-
-
-def choose_form(model: Model, guess: Guess) -> str:
-    """By how well the items measure the least variable combination of the traits."""
-    if not _tunable(model, guess):
-        return "plain"
-    if model.orientation.signed.any() and np.isfinite(find_valleys(model, guess.values)).any():
-        return "centred"
-    root = np.sqrt(guess.information.mean(axis=0))
-    signal = np.linalg.eigvalsh(model.sketch.within * np.outer(root, root))[0]
-    return "noncentred" if model.structure.trait_count > 1 and signal < _WEAK_SIGNAL else "centred"
+_PINNED_PERSONS = {"centred": 100, "noncentred": 15}
+"""In the glm module's block their cost grows as the cube."""
 
 
 def plain_job(model: Model, start: Values, seed: int) -> JagsJob:
@@ -57,8 +42,9 @@ def plain_job(model: Model, start: Values, seed: int) -> JagsJob:
 class Tuning:
     def __init__(self, model: Model, guess: Guess, form: str) -> None:
         self._model, self._guess, self._form = model, guess, form
-        self._items = ItemTuning(model, guess, only(model.evaluator.statements, _kept(model)))
-        self.shifts = form == "centred" and self._items.shifts
+        kept = only(model.evaluator.statements, kept_as_written(model))
+        self._items = ItemTuning(model, guess, kept)
+        self.shifts = self._items.shifts and (form == "centred" or origin_is_slow(model))
         self.rescales = form == "centred" and self._items.rescales
         self._clusters = ClusterTuning(model)
         valleys = find_valleys(model, guess.values)
@@ -68,7 +54,7 @@ class Tuning:
     def source(self) -> Source:
         statements = self._items.statements()
         model, structure = self._model, self._model.structure
-        wanted = {*_drawn(statements), *model.program.unknowns, *model.present(*_TAKEN_OVER)}
+        wanted = {*_drawn(statements), *model.program.unknowns, *model.present(*TAKEN_OVER)}
         needed = upstream(parents(statements), wanted)
         if self._form == "centred":
             needed -= self._clusters.restated
@@ -86,14 +72,17 @@ class Tuning:
     def job(self, start: Values, seed: int) -> JagsJob:
         inits = as_inits(self._model, start) | self._items.inits(start)
         data = self._model.structure.data() | self._model.evaluator.data | self._items.data()
+        data |= self._pins(start["theta1"])
+        inits["origin.s"] = inits["log_unit.s"] = np.zeros(self._model.structure.trait_count)
         if self._form == "centred":
-            data |= self._pins(start["theta1"]) | self._clusters.data() | self._order()
+            data |= self._clusters.data() | self._order()
             inits |= self._centred_inits(start, data)
             inits |= self._clusters.inits(inits)
             numbers = self._torn.cumsum().reshape(self._torn.shape)
             data |= {"valley.s": self._valleys, "jump.s": 1.0 + self._torn * numbers}
         else:
             inits["residual.s"] = self._standardised_residuals(start)
+            inits |= {f"{name}.s": own for name, own in start.items() if family(name) == "u"}
             data["pull.s"] = self._guess.gradient
         statements = parse(self.source)
         return JagsJob(
@@ -112,7 +101,7 @@ class Tuning:
             drawn = [t in model.structure.bent for t in model.structure.paths.uppers]
             inits["theta2"] = np.where(drawn, start["theta2"], np.nan)
         inits["flip.s"] = np.zeros(self._torn.sum())
-        inits["origin.s"] = inits["log_unit.s"] = zeros = np.zeros(model.structure.trait_count)
+        zeros = np.zeros(model.structure.trait_count)
         sheared = [x.suffix for x in model.structure.levels if x.covariance != "factor"]
         known = start | {"origin.s": zeros, "unit.s": zeros + 1}
         offsets = [f"offset{s}.s" for s in sheared]
@@ -127,7 +116,7 @@ class Tuning:
         return {"order.s": normal, "normal.s": np.array(float(len(normal))), "measured.s": measured}
 
     def _pins(self, theta: Floats) -> Values:
-        pinned = np.unique(np.linspace(0, len(theta) - 1, _PINNED_PERSONS).astype(int))
+        pinned = np.unique(np.linspace(0, len(theta) - 1, _PINNED_PERSONS[self._form]).astype(int))
         target = [theta[pinned].mean(axis=0), np.log(theta[pinned].std(axis=0, ddof=1))]
         return {"pinned.s": pinned + 1.0, "pin_target.s": np.array(target[: 1 + self.rescales]).T}
 
@@ -142,25 +131,6 @@ class Tuning:
             pull = self._guess.gradient.take(cells)
             residuals[cells] = (theta.take(cells) - mean) / spread - spread * pull
         return residuals.reshape(theta.shape)
-
-
-def _tunable(model: Model, guess: Guess) -> bool:
-    """Whether the tuned forms, which rewrite the built-in persons and clusters, are this model."""
-    program, usual = model.program, model.structure.variables
-    if model.edits.of_traits or not guess.complete or program.blocked():
-        return False
-    of_persons = {n for n in usual if {"N", "G"} & {*map(family, program.parents.get(n, ()))}}
-    names = names_used(model.evaluator.statements)
-    taken = (re.fullmatch(r"(.+)\.(w|intercept|pivot|per\..+)|.+\.s", name) for name in names)
-    clashes = any(found and found[1] in (None, *names) for found in taken)
-    return not (_kept(model) & (of_persons | {"precision"} & usual) or clashes)
-
-
-def _kept(model: Model) -> set[str]:
-    """All but the structure's variables of persons and clusters, unless the items read those."""
-    program = model.program
-    own = {*program.unknowns, *program.observed} - model.structure.variables
-    return upstream(program.parents, {*own, *model.present(*_TAKEN_OVER)}, ["theta1"])
 
 
 def _drawn(statements: Statements) -> set[str]:
