@@ -9,6 +9,7 @@ from mhirt_cli.bugs.syntax import Assignment, Call, Draw, Variable, definitions,
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.edits import PRIORS
 from mhirt_cli.model.guess import Guess
+from mhirt_cli.model.structure.sketch import LEAST_VARIANCE
 from mhirt_cli.model.structure.terms import family
 from mhirt_cli.model.valleys import find_valleys
 
@@ -16,8 +17,6 @@ TAKEN_OVER = (*PRIORS, "cor", "implied", "residual")
 """The structure's parameters, which the tuned forms keep as the model states them."""
 _WEAK_SIGNAL = 0.3
 """Below this ratio of true to error variance, the non-centred form mixes faster."""
-_SKETCH_EXCESS = 0.03
-"""Half of the variance that the sketch leaves to a trait, even where the data show none."""
 
 
 def choose_form(model: Model, guess: Guess) -> str:
@@ -31,7 +30,8 @@ def choose_form(model: Model, guess: Guess) -> str:
     if torn or structure.trait_count == 1 or (vectors and not _suits_glm(model)):
         return "centred"
     root = np.sqrt(guess.information.mean(axis=0))
-    within = model.sketch.within - _SKETCH_EXCESS * np.eye(len(root))
+    # A variance at the sketch's floor may be anything below it.
+    within = model.sketch.within - LEAST_VARIANCE / 2 * np.eye(len(root))
     signal = np.linalg.eigvalsh(within * np.outer(root, root))[0]
     return "noncentred" if signal < _WEAK_SIGNAL else "centred"
 

@@ -14,6 +14,8 @@ from mhirt_cli.model.structure.whole import Structure
 
 _STRONGEST, _USUAL_LOADING = 0.97, 0.8
 _USUAL_VARIANCE = 0.08
+LEAST_VARIANCE = 0.06
+"""About what the sketch leaves to any combination of traits, even where the data show none."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ def _of_rows(level: Level, paths: Paths, between: Floats) -> Floats:
 
 
 def _correlations(matrix: Floats) -> Floats:
-    matrix = _positive_definite(matrix, 0.06)
+    matrix = _positive_definite(matrix, LEAST_VARIANCE)
     return matrix / np.sqrt(np.outer(matrix.diagonal(), matrix.diagonal()))
 
 
