@@ -20,6 +20,7 @@ from mhirt_cli.model.starts import make_start
 from mhirt_cli.run.checkpoints import ChainRecord
 from mhirt_cli.run.draws import LatentRecord
 from tests.simulation import BINARY, ORDERED, simulate
+from tests.structures import CASES
 
 # With up to 200 comparisons, a z of 4.5 has a chance of about 1 in 700.
 LIMIT = 4.5
@@ -56,7 +57,8 @@ def tiny_model(model_of, item_model, structure, **spec):
     simulated = item_model if item_model in BINARY + ORDERED else "2pl"
     if item_model in ("facets", "hcm", "nominal"):
         simulated = "gpcm"
-    structure = STRUCTURES[structure] if isinstance(structure, str) else structure
+    if isinstance(structure, str):
+        structure = STRUCTURES.get(structure) or CASES[structure].spec
     loadings = dict.fromkeys(sorted({*"abc", *structure["traits"]} & {*"abcde"}), 0.8)
     design = {"items": 3, "clusters": 6, "size": 4, "variance": 0.5, "categories": 3, "spread": 1}
     table = simulate(simulated, 1, loadings, slope=1.5, **design).table

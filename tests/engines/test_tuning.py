@@ -25,7 +25,6 @@ from tests.engines.agreement import (
 )
 from tests.fitting import CONFIGS, each
 from tests.simulation import simulate
-from tests.structures import CASES
 
 
 def tuned_job(model, form):
@@ -49,7 +48,7 @@ def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["higher_multilevel", "diagonal", "levels"])
 def test_an_origin_carried_by_clusters_leaves_the_posterior_alone(model_of, name):
-    model = tiny_model(model_of, "grm", STRUCTURES.get(name) or CASES[name].spec)
+    model = tiny_model(model_of, "grm", name)
     assert Tuning(model, make_guess(model), "noncentred").shifts
     assert largest_disagreement(model, "noncentred", 8000) < LIMIT
 
@@ -63,7 +62,7 @@ def all_faint(monkeypatch):
 @each("name", ["one_multilevel", "higher_multilevel", "diagonal", "levels"], ["one_multilevel"])
 def test_stretching_faint_effects_leaves_the_posterior_alone(model_of, all_faint, name):
     priors = FIRM_PRIORS | {"cov": {"half_t": {"df": 8, "scale": 0.7}}}
-    model = tiny_model(model_of, "2pl", STRUCTURES.get(name) or CASES[name].spec, priors=priors)
+    model = tiny_model(model_of, "2pl", name, priors=priors)
     plain = plain_draws(model, 8000)
     assert largest_z(model, plain, tuned_draws(model, "centred", 8000)) < LIMIT
     unadjusted = tuned_draws(model, "centred", 8000, lambda t: t.replace(" / stretch.s[v]^2", ""))
@@ -82,7 +81,7 @@ def test_only_many_clusters_that_barely_differ_are_stretched(
 
 
 def test_a_varying_loading_is_not_stretched(model_of, all_faint):
-    model = tiny_model(model_of, "2pl", CASES["varying"].spec)
+    model = tiny_model(model_of, "2pl", "varying")
     assert tuned_job(model, "centred").data["faint.s"].tolist() == [1, 1, 1, 0]
 
 

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from mhirt_cli.bugs.graph import upstream
+from mhirt_cli.bugs.steps import operands_of
 from mhirt_cli.bugs.syntax import Assignment, Call, Draw, Variable, definitions, names_used
 from mhirt_cli.model.build import Model
 from mhirt_cli.model.edits import PRIORS
@@ -66,10 +67,9 @@ def _suits_glm(model: Model) -> bool:
 
     def has_plain_link(law: Call) -> bool:
         chance = law.arguments[0]
-        if isinstance(chance, Variable):
-            own = (relation for relation, _ in defined.get(chance.name, []))
-            return any(isinstance(r, Assignment) and r.link in ("logit", "probit") for r in own)
-        return isinstance(chance, Call) and chance.function in ("ilogit", "phi")
+        own = defined.get(chance.name, []) if isinstance(chance, Variable) else []
+        formulas = [chance, *(operands_of(r)[0] for r, _ in own if isinstance(r, Assignment))]
+        return any(isinstance(f, Call) and f.function in ("ilogit", "phi") for f in formulas)
 
     return all(_is_ordered(law) or has_plain_link(law) for law in _response_laws(model))
 

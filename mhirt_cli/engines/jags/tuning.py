@@ -73,10 +73,12 @@ class Tuning:
         inits = as_inits(self._model, start) | self._items.inits(start)
         data = self._model.structure.data() | self._model.evaluator.data | self._items.data()
         data |= self._pins(start["theta1"])
-        inits["origin.s"] = inits["log_unit.s"] = np.zeros(self._model.structure.trait_count)
+        zeros = np.zeros(self._model.structure.trait_count)
+        scale = {"origin.s": zeros, "log_unit.s": zeros}
+        inits |= scale
         if self._form == "centred":
             data |= self._clusters.data() | self._order()
-            inits |= self._centred_inits(start, data)
+            inits |= self._centred_inits(start | scale, data)
             inits |= self._clusters.inits(inits)
             numbers = self._torn.cumsum().reshape(self._torn.shape)
             data |= {"valley.s": self._valleys, "jump.s": 1.0 + self._torn * numbers}
@@ -101,12 +103,10 @@ class Tuning:
             drawn = [t in model.structure.bent for t in model.structure.paths.uppers]
             inits["theta2"] = np.where(drawn, start["theta2"], np.nan)
         inits["flip.s"] = np.zeros(self._torn.sum())
-        zeros = np.zeros(model.structure.trait_count)
         sheared = [x.suffix for x in model.structure.levels if x.covariance != "factor"]
-        known = start | {"origin.s": zeros, "unit.s": zeros + 1}
         offsets = [f"offset{s}.s" for s in sheared]
-        formulas = only(statements, upstream(parents(statements), offsets, known))
-        values = Program(formulas, data | known).evaluate({}, offsets)
+        formulas = only(statements, upstream(parents(statements), offsets, start))
+        values = Program(formulas, data | start).evaluate({}, offsets)
         return inits | {f"u{s}.s": start[f"u{s}"] + values[f"offset{s}.s"] for s in sheared}
 
     def _order(self) -> Values:
