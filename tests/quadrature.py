@@ -1,5 +1,7 @@
 """Persons' likelihoods and posteriors on plain grids, from textbook formulas."""
 
+from functools import cache
+
 import numpy as np
 from scipy.stats import multivariate_normal
 
@@ -28,5 +30,10 @@ def joint(likelihoods, mean, covariance):
     return density * (GRID[1] - GRID[0]) ** len(mean)
 
 
+@cache
+def _item_names(run):
+    return run.items["item"].tolist()
+
+
 def by_item(run, draw, family):
-    return dict(zip(run.items["item"], draw[family], strict=True))
+    return dict(zip(_item_names(run), draw[family], strict=True))

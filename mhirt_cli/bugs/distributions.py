@@ -47,18 +47,29 @@ CATEGORICAL = {
     "dordered.probit": Categorical(1, partial(_ordered, special.ndtr)),
 }
 
+
+class _Bound:
+    """Stands in for a frozen SciPy distribution, which takes a millisecond to build."""
+
+    def __init__(self, family: Any, *arguments: Floats, **named: Floats) -> None:
+        self._family, self._arguments, self._named = family, arguments, named
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return lambda *at: getattr(self._family, method)(*at, *self._arguments, **self._named)
+
+
 CONTINUOUS: dict[str, Callable[..., Any]] = {
-    "dbeta": lambda a, b: stats.beta(a, b),
-    "dchisqr": lambda df: stats.chi2(df),
-    "ddexp": lambda mean, rate: stats.laplace(mean, 1 / rate),
-    "dexp": lambda rate: stats.expon(scale=1 / rate),
-    "dgamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
-    "dlnorm": lambda mean, precision: stats.lognorm(precision**-0.5, scale=np.exp(mean)),
-    "dlogis": lambda mean, rate: stats.logistic(mean, 1 / rate),
-    "dnorm": lambda mean, precision: stats.norm(mean, precision**-0.5),
-    "dt": lambda mean, precision, df: stats.t(df, mean, precision**-0.5),
-    "dunif": lambda lower, upper: stats.uniform(lower, upper - lower),
-    "dweib": lambda shape, rate: stats.weibull_min(shape, scale=rate ** (-1 / shape)),
+    "dbeta": lambda a, b: _Bound(stats.beta, a, b),
+    "dchisqr": lambda df: _Bound(stats.chi2, df),
+    "ddexp": lambda mean, rate: _Bound(stats.laplace, mean, 1 / rate),
+    "dexp": lambda rate: _Bound(stats.expon, scale=1 / rate),
+    "dgamma": lambda shape, rate: _Bound(stats.gamma, shape, scale=1 / rate),
+    "dlnorm": lambda mean, precision: _Bound(stats.lognorm, precision**-0.5, scale=np.exp(mean)),
+    "dlogis": lambda mean, rate: _Bound(stats.logistic, mean, 1 / rate),
+    "dnorm": lambda mean, precision: _Bound(stats.norm, mean, precision**-0.5),
+    "dt": lambda mean, precision, df: _Bound(stats.t, df, mean, precision**-0.5),
+    "dunif": lambda lower, upper: _Bound(stats.uniform, lower, upper - lower),
+    "dweib": lambda shape, rate: _Bound(stats.weibull_min, shape, scale=rate ** (-1 / shape)),
 }
 """Each maps JAGS' parameters to the same distribution in SciPy."""
 

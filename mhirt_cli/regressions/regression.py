@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, stats
-from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
 
 from mhirt_cli.arrays import Floats, Ints
 
@@ -19,24 +18,28 @@ class Regression:
 
 
 def regress(outcome: Floats, covariates: Floats, cluster: Ints) -> Regression:
-    """statsmodels' own optimisers stop short on ordinary data, or call a variance of 0 the
-    maximum. Its profile likelihood has only the ICC left in it, where a bounded search is sure."""
-    design = np.column_stack([np.ones(len(outcome)), covariates])
-    model, size = MixedLM(outcome, design, cluster), design.shape[1]
-    model.reml, model.cov_pen, model.fe_pen = True, None, None
+    """Given the ICC, the rest is least squares on the deviations within clusters and on their
+    weighted means. That leaves one bounded search (Bates and DebRoy, 2004)."""
+    columns = np.column_stack([np.ones(len(outcome)), covariates, outcome])
+    _, cluster, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
+    means = np.column_stack([np.bincount(cluster, column) / sizes for column in columns.T])
+    deviations = np.linalg.qr(columns - means[cluster], mode="r")
+    df = len(outcome) - columns.shape[1] + 1
 
-    def parameters(icc: float, effects: Floats) -> MixedLMParams:
-        return MixedLMParams.from_components(effects, cov_re=np.array([[icc / (1 - icc)]]))
+    def triangle(ratio: float) -> Floats:
+        weighted = means * np.sqrt(sizes / (1 + sizes * ratio))[:, None]
+        return np.linalg.qr(np.vstack([deviations, weighted]), mode="r")
 
-    icc = optimize.minimize_scalar(
-        lambda icc: -model.loglike(parameters(icc, np.zeros(size))), bounds=(1e-7, 1 - 1e-7)
-    ).x
-    ratio, none = np.array([[icc / (1 - icc)]]), np.zeros(0)
-    effects = model.get_fe_params(ratio, none)[0]
-    within = model.get_scale(effects, ratio, none)
-    curvature = -model.hessian(parameters(icc, effects))[0][:size, :size]
-    errors = np.sqrt(np.linalg.inv(curvature).diagonal())
-    return Regression(effects, errors, within, within * ratio.item())
+    def deviance(icc: float) -> float:
+        ratio = icc / (1 - icc)
+        logs = np.log(triangle(ratio).diagonal() ** 2)
+        return np.log1p(sizes * ratio).sum() + logs[:-1].sum() + df * logs[-1]
+
+    icc = optimize.minimize_scalar(deviance, bounds=(1e-7, 1 - 1e-7)).x
+    root = triangle(ratio := icc / (1 - icc))
+    inverse, within = np.linalg.inv(root[:-1, :-1]), root[-1, -1] ** 2 / df
+    errors = np.sqrt(within * (inverse**2).sum(axis=1))
+    return Regression(inverse @ root[:-1, -1], errors, within, within * ratio)
 
 
 def pooled(estimates: Floats, errors: Floats, df: Floats) -> tuple[Floats, Floats, Floats]:

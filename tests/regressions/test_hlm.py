@@ -6,6 +6,8 @@ import pytest
 
 from mhirt_cli import api
 from mhirt_cli.errors import InputError
+from mhirt_cli.regressions.design import Design
+from mhirt_cli.regressions.estimates import observed_estimates
 from mhirt_cli.regressions.outcomes import raw_scores
 from mhirt_cli.regressions.regression import pooled, regress
 from tests.fitting import BRIEF, each, mhirt, native_run, traits_of
@@ -38,6 +40,13 @@ def test_balanced_data_give_the_analysis_of_variance():
 def test_a_variance_of_nothing_is_found():
     fit = regress(np.array([1.0, 3, 3, 1, 0, 4]), np.empty((6, 0)), np.repeat([0, 1, 2], 2))
     assert (fit.within, fit.between, *fit.errors) == pytest.approx((2.4, 0, 0.4**0.5), abs=1e-3)
+
+
+def test_a_covariate_that_varies_only_among_those_without_scores_is_refused():
+    absent = np.array([[0.0], [0], [0], [0], [0], [1]])
+    design = Design(["absent"], absent, np.ones(1), np.zeros(1, bool), np.repeat([0, 1, 2], 2))
+    with pytest.raises(InputError, match="one of absent is constant"):
+        observed_estimates(np.array([[1, 3, 4, 8, 9, np.nan]]), design)
 
 
 def test_rubin_s_rules():
