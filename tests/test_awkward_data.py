@@ -66,6 +66,7 @@ def test_bounded_priors_bound_the_draws(fit_of, model):
     assert estimates[["q2.5", "q97.5"]].stack().between(0.5, 0.6).all()
 
 
+@pytest.mark.parametrize("fit_of", ["jags", "native"], indirect=True)
 def test_a_cluster_of_one_and_a_cluster_that_skipped_a_trait(fit_of):
     table = two_traits("2pl", variance=0.5)
     table.loc[0, "school"] = "alone"
@@ -76,6 +77,7 @@ def test_a_cluster_of_one_and_a_cluster_that_skipped_a_trait(fit_of):
     assert effects.notna().all(axis=None)
 
 
+@pytest.mark.parametrize("fit_of", ["jags", "native"], indirect=True)
 def test_an_item_with_one_answer_and_a_person_with_none(fit_of):
     table = two_traits("2pl")
     table.loc[1:, "A01"] = table.loc[2, "A02":] = pd.NA

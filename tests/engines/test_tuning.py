@@ -19,6 +19,7 @@ from tests.engines.agreement import (
     STRUCTURES,
     largest_disagreement,
     largest_z,
+    native_draws,
     plain_draws,
     tiny_model,
     tuned_draws,
@@ -33,14 +34,21 @@ def tuned_job(model, form):
 
 
 TUNED = [
-    ("2pl", "higher_multilevel", "centred"),
     ("2pl", "higher_multilevel", "noncentred"),
     ("rsm", "one_multilevel", "centred"),
     ("grm_ogive", "correlated_multilevel", "noncentred"),
 ]
 
 
-@each("item_model, structure, form", TUNED, TUNED[:1])
+def test_both_engines_have_the_posterior_of_model_bug(model_of):
+    model = tiny_model(model_of, "2pl", "higher_multilevel")
+    plain = plain_draws(model, 8000)
+    assert largest_z(model, plain, tuned_draws(model, "centred", 8000)) < LIMIT
+    assert largest_z(model, plain, native_draws(model, 8000)) < LIMIT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("item_model", "structure", "form"), TUNED)
 def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form):
     assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 8000) < LIMIT
 

@@ -58,6 +58,13 @@ def running(spec, folder):
                 process.kill()
 
 
+def assert_locked(spec, folder):
+    for options in ([], ["--resume"]):
+        result = mhirt("fit", spec, "--out", folder, *options)
+        assert (result.exit_code, "Another run is using" in result.output) == (2, True)
+    assert json.loads((folder / "run.json").read_text())["format"] == 1
+
+
 def chains_of(process):
     return [chain for server in process.children() for chain in server.children()]
 
@@ -89,6 +96,7 @@ STOPS = {
 def test_a_stopped_run_goes_on_from_its_checkpoints(spec_for, tmp_path, engine, stop):
     spec, folder, (how, status, message) = spec_for(engine), tmp_path / "run", STOPS[stop]
     with running(spec, folder) as process:
+        assert_locked(spec, folder)
         how(process)
         # Every process of the run shares this pipe, so it closes only when none is left.
         said = process.communicate(timeout=60)[1]
@@ -109,16 +117,6 @@ def test_a_stopped_run_goes_on_from_its_checkpoints(spec_for, tmp_path, engine, 
         unbroken = run_fit(spec, tmp_path / "unbroken", "--iterations", length)
         for name in ("estimates.csv", "scores.csv", "report.md"):
             assert (folder / name).read_text() == (unbroken.folder / name).read_text()
-
-
-def test_two_runs_cannot_share_a_folder(spec_for, tmp_path):
-    spec, folder = spec_for("jags"), tmp_path / "run"
-    with running(spec, folder) as process:
-        for options in ([], ["--resume"]):
-            result = mhirt("fit", spec, "--out", folder, *options)
-            assert (result.exit_code, "Another run is using" in result.output) == (2, True)
-        assert process.poll() is None
-    assert json.loads((folder / "run.json").read_text())["format"] == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a chain ends at its next tick")

@@ -34,9 +34,8 @@ NATIVE = BRIEF | {"engine": "native"}
 TWO_PL = built_in_text("2pl")
 
 
-@pytest.mark.parametrize(("name", "structure"), [("2pl", "higher_multilevel"), ("testlet", "one")])
-def test_the_posterior_is_that_of_jags(model_of, name, structure):
-    model = tiny_model(model_of, name, structure)
+def test_a_template_s_person_variables_have_the_posterior_of_jags(model_of):
+    model = tiny_model(model_of, "testlet", "one")
     assert largest_z(model, plain_draws(model, 5000), native_draws(model, 5000)) < LIMIT
 
 
@@ -194,14 +193,11 @@ def test_recorded_values_are_those_that_the_text_defines(model_of):
         np.testing.assert_allclose(recorded[name], values[name], atol=1e-10, err_msg=name)
 
 
-def test_a_whole_fit_converges_agrees_with_its_draws_and_repeats(write_spec, tmp_path):
-    spec = write_spec(**example("mhirt"))
-    first, again = (run_fit(spec, tmp_path / name, "--engine", "native") for name in "12")
-    assert (first.status, first.record["engine"]["name"]) == (0, "native")
-    for name in ("estimates.csv", "scores.csv", "report.md"):
-        assert (first.folder / name).read_text() == (again.folder / name).read_text()
-    assert first.record["ppmc"] and not any(check["misfit"] for check in first.record["ppmc"])
-    assert (first.folder / "jags/inits4.R").exists()
+def test_a_whole_fit_converges_and_passes_its_checks(write_spec, tmp_path):
+    fit = run_fit(write_spec(**example("mhirt")), tmp_path / "run", "--engine", "native")
+    assert (fit.status, fit.record["engine"]["name"]) == (0, "native")
+    assert fit.record["ppmc"] and not any(check["misfit"] for check in fit.record["ppmc"])
+    assert (fit.folder / "jags/inits4.R").exists()
 
 
 @pytest.mark.parametrize("name", ["3pl", "grm_ogive", "hcm"])
