@@ -74,7 +74,7 @@ class Tuning:
         data = self._model.structure.data() | self._model.evaluator.data | self._items.data()
         data |= self._pins(start["theta1"])
         zeros = np.zeros(self._model.structure.trait_count)
-        scale = {"origin.s": zeros, "log_unit.s": zeros}
+        scale = {"shift.s": zeros, "log_unit.s": zeros, "common.s": np.zeros(1)}
         inits |= scale
         if self._form == "centred":
             data |= self._clusters.data() | self._order()
