@@ -49,13 +49,16 @@ def make_design(columns: Mapping[str, Floats], row_of_person: Ints) -> Design:
     return Design(list(columns), matrix, units, centres, row_of_person)
 
 
-def require_independent(names: list[str], per_person: Floats) -> None:
-    if not names:
-        return
+def dependent_columns(matrix: Floats) -> Ints:
+    """Those that follow from the ones before them. Only the first is certain to."""
     # The diagonal holds what each column adds to those before it.
-    added = np.zeros(len(names))
-    added[: len(per_person)] = np.abs(np.linalg.qr(per_person, mode="r").diagonal())
-    if len(tied := np.flatnonzero(added <= 1e-7 * np.linalg.norm(per_person, axis=0))):
+    added = np.zeros(matrix.shape[1])
+    added[: len(matrix)] = np.abs(np.linalg.qr(matrix, mode="r").diagonal())
+    return np.flatnonzero(added <= 1e-7 * np.linalg.norm(matrix, axis=0))
+
+
+def require_independent(names: list[str], per_person: Floats) -> None:
+    if len(tied := dependent_columns(per_person)):
         raise InputError(
             f"The covariate '{names[tied[0]]}' follows exactly from {listing(names[: tied[0]])}, "
             "so their effects cannot be told apart. Remove one."

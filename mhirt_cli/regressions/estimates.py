@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from mhirt_cli.arrays import Floats
-from mhirt_cli.errors import InputError, listing
+from mhirt_cli.data.designs import dependent_columns
+from mhirt_cli.errors import InputError
 from mhirt_cli.model.anchoring.names import SD
 from mhirt_cli.regressions.design import Design
 from mhirt_cli.regressions.regression import explained, pooled, regress
@@ -20,9 +21,9 @@ def observed_estimates(values: Floats, design: Design) -> pd.DataFrame:
     """`values` are sets by persons."""
     present = ~np.isnan(values[0])
     values, matrix, cluster = values[:, present], design.matrix[present], design.cluster[present]
-    if design.names and np.linalg.matrix_rank(matrix - matrix[0]) < len(design.names):
+    if len(tied := dependent_columns(matrix - matrix[0])):
         raise InputError(
-            f"Among the persons who have scores, one of {listing(design.names)} is constant or "
+            f"Among the persons who have scores, '{design.names[tied[0]]}' is constant or "
             "follows from the others. Leave it out with --covariates."
         )
     fits = [regress(outcome, matrix, cluster) for outcome in values]

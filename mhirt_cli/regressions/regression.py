@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, stats
 
-from mhirt_cli.arrays import Floats, Ints
+from mhirt_cli.arrays import Floats, Ints, group_means
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ def regress(outcome: Floats, covariates: Floats, cluster: Ints) -> Regression:
     weighted means. That leaves one bounded search (Bates and DebRoy, 2004)."""
     columns = np.column_stack([np.ones(len(outcome)), covariates, outcome])
     _, cluster, sizes = np.unique(cluster, return_inverse=True, return_counts=True)
-    means = np.column_stack([np.bincount(cluster, column) / sizes for column in columns.T])
+    means = group_means(columns, cluster, len(sizes))
     deviations = np.linalg.qr(columns - means[cluster], mode="r")
     df = len(outcome) - columns.shape[1] + 1
 

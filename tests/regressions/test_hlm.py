@@ -45,7 +45,7 @@ def test_a_variance_of_nothing_is_found():
 def test_a_covariate_that_varies_only_among_those_without_scores_is_refused():
     absent = np.array([[0.0], [0], [0], [0], [0], [1]])
     design = Design(["absent"], absent, np.ones(1), np.zeros(1, bool), np.repeat([0, 1, 2], 2))
-    with pytest.raises(InputError, match="one of absent is constant"):
+    with pytest.raises(InputError, match="'absent' is constant"):
         observed_estimates(np.array([[1, 3, 4, 8, 9, np.nan]]), design)
 
 
