@@ -1,7 +1,5 @@
 """Persons' likelihoods and posteriors on plain grids, from textbook formulas."""
 
-from functools import cache
-
 import numpy as np
 from scipy.stats import multivariate_normal
 
@@ -30,10 +28,5 @@ def joint(likelihoods, mean, covariance):
     return density * (GRID[1] - GRID[0]) ** len(mean)
 
 
-@cache
-def _item_names(run):
-    return run.items["item"].tolist()
-
-
 def by_item(run, draw, family):
-    return dict(zip(_item_names(run), draw[family], strict=True))
+    return dict(zip(run.items["item"], draw[family], strict=True))

@@ -29,6 +29,7 @@ def test_a_plain_script_fits_in_jags_and_the_run_opens_as_tables_and_for_arviz(
     run = mhirt_cli.load(tmp_path / "run")
     written = pd.read_csv(run.path / "estimates.csv", index_col="name")
     pd.testing.assert_frame_equal(run.estimates, written, rtol=1e-5)
+    del run.scores["pupil"]
     assert run.scores["pupil"][7] == "=007"
     assert arviz.rhat(run.posterior)["slope"].to_numpy() == pytest.approx(
         written["rhat"].filter(like="slope"), rel=1e-5

@@ -30,6 +30,7 @@ class Run:
     path: Path
     record: dict[str, Any] = field(repr=False)
     """The contents of fit.json."""
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def open(cls, path: str | PathLike[str]) -> Self:
@@ -102,11 +103,13 @@ class Run:
         return pd.DataFrame(self.record["ppmc"])
 
     def table(self, name: str) -> pd.DataFrame:
-        """Empty if the model has no such thing."""
+        """The caller's own copy, which is empty if the model has no such thing."""
         if name not in self.record["tables"]:
             return pd.DataFrame()
-        with _reading(path := self.path / SAVED / f"{name}.parquet"):
-            return pd.read_parquet(path)
+        if name not in self._tables:
+            with _reading(path := self.path / SAVED / f"{name}.parquet"):
+                self._tables[name] = pd.read_parquet(path)
+        return self._tables[name].copy()
 
     @cached_property
     def posterior(self) -> xr.DataTree:
