@@ -171,6 +171,19 @@ def test_the_form_follows_the_data(model_of, item_model, loading, form):
     assert ("glm::Generic" if form == "noncentred" else "bugs::ConjugateMNormal") in samplers
 
 
+@pytest.mark.parametrize(
+    ("link", "form"), [("ilogit(", "noncentred"), ("0.99 * ilogit(", "centred")]
+)
+def test_the_form_follows_what_a_link_is_and_not_how_it_is_spelt(model_of, link, form):
+    text = built_in_text("2pl").replace("logit(p[r]) <- ", f"p[r] <- {link}").replace("]])", "]]))")
+    table = simulate(
+        "2pl", 1, dict.fromkeys("abc", 0.98), items=10, clusters=25, variance=0.2
+    ).table
+    own = {"item_model": "mine.bugs.j2", "files": {"mine.bugs.j2": text}}
+    model = model_of(table, **own, **STRUCTURES["higher_multilevel"])
+    assert choose_form(model, make_guess(model)) == form
+
+
 def test_the_glm_samplers_that_can_go_wrong_are_never_used():
     text = """model {
         tau ~ dgamma(1, 1)

@@ -97,6 +97,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoints(spec_for, tmp_path, engine, 
     spec, folder, (how, status, message) = spec_for(engine), tmp_path / "run", STOPS[stop]
     with running(spec, folder) as process:
         assert_locked(spec, folder)
+        assert process.poll() is None
         how(process)
         # Every process of the run shares this pipe, so it closes only when none is left.
         said = process.communicate(timeout=60)[1]

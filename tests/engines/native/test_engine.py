@@ -193,9 +193,12 @@ def test_recorded_values_are_those_that_the_text_defines(model_of):
         np.testing.assert_allclose(recorded[name], values[name], atol=1e-10, err_msg=name)
 
 
-def test_a_whole_fit_converges_and_passes_its_checks(write_spec, tmp_path):
-    fit = run_fit(write_spec(**example("mhirt")), tmp_path / "run", "--engine", "native")
+def test_a_whole_fit_converges_passes_its_checks_and_repeats(write_spec, tmp_path):
+    spec = write_spec(**example("mhirt"))
+    fit, again = (run_fit(spec, tmp_path / name, "--engine", "native") for name in "12")
     assert (fit.status, fit.record["engine"]["name"]) == (0, "native")
+    for name in ("estimates.csv", "scores.csv", "report.md"):
+        assert (fit.folder / name).read_text() == (again.folder / name).read_text()
     assert fit.record["ppmc"] and not any(check["misfit"] for check in fit.record["ppmc"])
     assert (fit.folder / "jags/inits4.R").exists()
 
