@@ -14,6 +14,7 @@ from mhirt_cli.engines.native.plan import Plan
 from mhirt_cli.engines.native.reference import by_reference
 from mhirt_cli.engines.native.sweep import Record, sweeps
 from mhirt_cli.engines.native.tuning import Tuner
+from mhirt_cli.engines.native.walk_axes import place_walk
 from mhirt_cli.engines.worker import checked_deviance
 from mhirt_cli.run.checkpoints import Arrays, ChainRecord
 from mhirt_cli.run.draws import LatentRecord, RunningMoments
@@ -64,7 +65,7 @@ class NativeChain:
         tuner.place_stand_in(record.sums[:, traits] / count, weight)
         if self._settled == 1:
             tuner.shapes.choose_scales()
-        tuner.place_walk(recent := self._warm_up.parameters[done // 3 : done])
+        place_walk(self.state, recent := self._warm_up.parameters[done // 3 : done])
         if done - count < 0.6 * total <= done:
             tuner.try_joint_move(recent)
         if done == total:

@@ -87,18 +87,6 @@ class Tuner:
         ridge = np.diag(products.diagonal() * weight * len(products) / 5 + 1e-12)
         within.tilt[:] = np.linalg.solve(products + ridge, self._trials[:, -1])
 
-    def place_walk(self, draws: Floats) -> None:
-        """Fits the transport's proposals to these draws of all parameters."""
-        within = self._state.within
-        own = draws[:, within.addresses]
-        within.centre[:] = own.mean(axis=0)
-        covariance = (own - within.centre).T @ (own - within.centre) / len(own)
-        # The smallest variance is that of a step given the traits.
-        variance = np.maximum(covariance.diagonal(), within.steps[:, STEP] ** 2 / 4)
-        covariance *= len(own) / (len(own) + 2 * len(variance))
-        np.fill_diagonal(covariance, variance)
-        within.axes[:] = np.linalg.cholesky(covariance)
-
     def try_joint_move(self, draws: Floats) -> None:
         """If a parameter of the templates has been slow, and clearly slower than the loadings."""
         items, loadings = self._paces(draws)
