@@ -49,6 +49,14 @@ def fit_of(write_spec, tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="module")
+def no_figures():
+    """They are a third of a brief fit's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mhirt_cli.report.files.chapters", lambda *_: [])
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("MHIRT_REFERENCE_DATA")

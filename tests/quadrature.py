@@ -14,8 +14,9 @@ def likelihood(table, trait, model, slopes, locations, grid=GRID):
     result = np.ones((len(table), len(grid)))
     for item in (name for name in slopes if name.startswith(trait.upper())):
         chances = probabilities(model, grid, slopes[item], locations[item])
-        given = table[item].notna().to_numpy()
-        result[given] *= chances[:, table[item][given].astype(int)].T
+        scores = table[item].to_numpy(float, na_value=np.nan)
+        given = ~np.isnan(scores)
+        result[given] *= chances[:, scores[given].astype(int)].T
     return result
 
 

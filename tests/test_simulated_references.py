@@ -1,5 +1,6 @@
 """Fits of small simulated sets against mirt and lme4; see references/README.md."""
 
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -17,10 +18,11 @@ def reference(name):
     return {row.name: (row.estimate, row.se) for row in rows.itertuples()}
 
 
-@each("name", ["2pl", "gpcm", "grm"], quick=["2pl"])
-def test_against_mirt(fit_of, name):
+@each("name, engine", [*product(["2pl", "gpcm", "grm"], ["native", "jags"])], [("2pl", "native")])
+def test_against_mirt(fit_of, name, engine):
     file = "binary.csv" if name == "2pl" else "ordered.csv"
-    fit = fit_of(data={"file": REFERENCES / file}, item_model=name, sampling=SAMPLING)
+    sampling = SAMPLING | {"engine": engine}
+    fit = fit_of(data={"file": REFERENCES / file}, item_model=name, sampling=sampling)
     assert_near_maximum_likelihood(fit.estimates, reference(name))
     assert not any(check["misfit"] for check in fit.record["ppmc"])
 

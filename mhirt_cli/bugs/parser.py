@@ -72,12 +72,13 @@ _HINTS = {
 }
 
 
+@lru_cache(32)
 def parse(source: Source | str) -> Statements:
     """Parse a whole `model { ... }`, or the statements that go inside one."""
     if isinstance(source, str):
         source = Source.of_file(source, "BUGS text")
     try:
-        tree = _tree(source.text)
+        tree = _parser().parse(source.text)
     except UnexpectedInput as error:
         raise BugsError(_explained(error, source)) from None
     return _TreeBuilder(source).transform(tree)
@@ -103,11 +104,6 @@ def _explained(error: UnexpectedInput, source: Source) -> str:
 
 def _code(line: str) -> str:
     return line.partition("#")[0].strip()
-
-
-@lru_cache(32)
-def _tree(text: str) -> Tree[Token]:
-    return _parser().parse(text)
 
 
 @cache

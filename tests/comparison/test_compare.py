@@ -10,6 +10,7 @@ from mhirt_cli.spec.loader import load_spec
 from tests.fitting import BRIEF, mhirt, native_run, traits_of, write_spec_in
 from tests.simulation import simulate
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 TABLE = simulate(
     "2pl", 1, dict.fromkeys("ab", 0.6), items=8, clusters=30, variance=0.5, slope=1.6
 ).table

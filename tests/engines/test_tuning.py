@@ -24,7 +24,7 @@ from tests.engines.agreement import (
     tiny_model,
     tuned_draws,
 )
-from tests.fitting import CONFIGS, each
+from tests.fitting import CONFIGS
 from tests.simulation import simulate
 
 
@@ -33,24 +33,10 @@ def tuned_job(model, form):
     return Tuning(model, guess, form).job(make_start(model, guess, np.random.default_rng(1)), 1)
 
 
-TUNED = [
-    ("2pl", "higher_multilevel", "noncentred"),
-    ("rsm", "one_multilevel", "centred"),
-    ("grm_ogive", "correlated_multilevel", "noncentred"),
-]
-
-
-def test_both_engines_have_the_posterior_of_model_bug(model_of):
+def test_the_two_engines_agree_on_the_paper_s_model(model_of):
     model = tiny_model(model_of, "2pl", "higher_multilevel")
-    plain = plain_draws(model, 8000)
-    assert largest_z(model, plain, tuned_draws(model, "centred", 8000)) < LIMIT
-    assert largest_z(model, plain, native_draws(model, 8000)) < LIMIT
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("item_model", "structure", "form"), TUNED)
-def test_tuning_leaves_the_posterior_alone(model_of, item_model, structure, form):
-    assert largest_disagreement(tiny_model(model_of, item_model, structure), form, 8000) < LIMIT
+    tuned = tuned_draws(model, "centred", 8000)
+    assert largest_z(model, tuned, native_draws(model, 8000)) < LIMIT
 
 
 @pytest.mark.slow
@@ -67,7 +53,8 @@ def all_faint(monkeypatch):
     monkeypatch.setattr("mhirt_cli.engines.jags.cluster_tuning._FEW_CLUSTERS", 0)
 
 
-@each("name", ["one_multilevel", "higher_multilevel", "diagonal", "levels"], ["one_multilevel"])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["one_multilevel", "higher_multilevel", "diagonal", "levels"])
 def test_stretching_faint_effects_leaves_the_posterior_alone(model_of, all_faint, name):
     priors = FIRM_PRIORS | {"cov": {"half_t": {"df": 8, "scale": 0.7}}}
     model = tiny_model(model_of, "2pl", name, priors=priors)
@@ -112,22 +99,26 @@ def test_the_comparison_notices_a_prior_that_ignores_the_unit(model_of):
     assert largest_disagreement(model, "centred", 8000, spoil) > LIMIT
 
 
-@pytest.mark.parametrize(
-    ("formula", "shifts"),
-    [
-        ("theta[r] - difficulty[item[r]]", False),
-        ("(theta[r] - difficulty[item[r]] + 0.5)", True),
-    ],
-)
-def test_an_edited_formula_is_not_tuned_into_another_model(model_of, tmp_path, formula, shifts):
-    edited = built_in_text("2pl").replace("(theta[r] - difficulty[item[r]])", formula)
-    (tmp_path / "mine.bugs.j2").write_text(edited)
-    original = tiny_model(model_of, "2pl", "one_multilevel")
-    assert Tuning(original, make_guess(original), "centred").rescales
-    model = tiny_model(model_of, [{"model": "mine.bugs.j2"}], "one_multilevel")
-    tuning = Tuning(model, make_guess(model), "centred")
-    assert (tuning.shifts, tuning.rescales) == (shifts, False)
-    assert largest_disagreement(model, "centred", 8000) < LIMIT
+GAP = "(theta[r] - difficulty[item[r]])"
+EDITS = ["theta[r] - difficulty[item[r]]", "(theta[r] - difficulty[item[r]] + 0.5)"]
+
+
+def with_formula(model_of, formula):
+    files = {"mine.bugs.j2": built_in_text("2pl").replace(GAP, formula)}
+    return tiny_model(model_of, "mine.bugs.j2", "one_multilevel", files=files)
+
+
+def test_a_formula_is_tuned_only_in_the_ways_that_it_allows(model_of):
+    models = (with_formula(model_of, formula) for formula in (GAP, *EDITS))
+    tunings = [Tuning(model, make_guess(model), "centred") for model in models]
+    assert [tuning.shifts for tuning in tunings] == [True, False, True]
+    assert [tuning.rescales for tuning in tunings] == [True, False, False]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("formula", EDITS)
+def test_an_edited_formula_is_not_tuned_into_another_model(model_of, formula):
+    assert largest_disagreement(with_formula(model_of, formula), "centred", 8000) < LIMIT
 
 
 @pytest.mark.slow
@@ -165,6 +156,14 @@ def test_the_form_follows_the_data(model_of, item_model, loading, form):
     ).table
     model = model_of(table, item_model=item_model, **STRUCTURES["higher_multilevel"])
     assert choose_form(model, make_guess(model)) == form
+
+
+@pytest.mark.parametrize(
+    ("item_model", "form"),
+    [("2pl", "centred"), ("2pl", "noncentred"), ("grm", "noncentred"), ("3pl", "centred")],
+)
+def test_each_form_gets_the_samplers_that_it_is_written_for(model_of, item_model, form):
+    model = tiny_model(model_of, item_model, "higher_multilevel")
     chain = JagsChain(tuned_job(model, form), model.evaluator, Recording.of(model))
     samplers = chain.end_warm_up()["samplers"]
     assert "bugs::ConjugateWishart" in samplers

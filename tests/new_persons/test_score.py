@@ -11,6 +11,7 @@ from tests.fitting import BRIEF, CONFIGS, each, example, mhirt, native_run, trai
 from tests.quadrature import GRID, by_item, likelihood
 from tests.simulation import simulate
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 MADE = simulate(
     "2pl", 1, items=10, clusters=32, variance=0.5, slope=1.5, effects={"ses": 0.4, "private": 0.6}
 )
@@ -47,20 +48,19 @@ def score(tmp_path):
 
 def posteriors(run, table, cluster):
     """Means and SDs on a grid, for persons of one cluster: a known one by number, or a new one."""
-    total = 0
+    total, names = 0, ["ses", "female", "private"]
+    covariates = ((table[names] - OLD[names].mean()) / [OLD["ses"].std(ddof=0), 1, 1]).to_numpy()
     for draw in run.fitted.joint():
         curves = likelihood(
             table, "a", "2pl", by_item(run, draw, "slope"), by_item(run, draw, "difficulty")
         )
-        means = (table["ses"] - OLD["ses"].mean()) / OLD["ses"].std(ddof=0) * draw["effect_W"][0, 0]
-        means += (table["female"] - OLD["female"].mean()) * draw["effect_W"][1, 0]
-        means += (table["private"] - OLD["private"].mean()) * draw["effect_Z"][0, 0]
+        means = covariates @ [*draw["effect_W"][:, 0], *draw["effect_Z"][:, 0]]
         u = (
             draw["u"][cluster]
             if cluster is not None
             else GRID[15:-15] * np.sqrt(draw["Sigma"][0, 0])
         )
-        density = curves * norm.pdf(GRID, (u[:, None] + means.to_numpy())[..., None])
+        density = curves * norm.pdf(GRID, (u[:, None] + means)[..., None])
         weights = density.sum(axis=2).prod(axis=1) * (
             norm.pdf(GRID[15:-15]) if cluster is None else 1
         )

@@ -13,6 +13,7 @@ from mhirt_cli.run import memory
 from tests.fitting import BRIEF, mhirt, run_fit, write_spec_in
 from tests.simulation import simulate
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 NATIVE = BRIEF | {"engine": "native"}
 TABLE = simulate("2pl", 1, clusters=10).table
 RESULTS = ("estimates.csv", "scores.csv", "report.md")

@@ -18,6 +18,7 @@ from tests.fitting import each, heed_ctrl_c, mhirt, run_fit
 from tests.real_data import draws_of
 from tests.simulation import simulate
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 ENDLESS = 1_000_000
 TRAITS = {"a": {"items": "A*"}, "b": {"items": "B*"}, "g": {"governs": ["a", "b"]}}
 

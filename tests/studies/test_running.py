@@ -15,6 +15,7 @@ from tests.fitting import CONFIGS, heed_ctrl_c, mhirt
 from tests.studies.conftest import TINY, write_study
 
 BIN = Path(sys.executable).parent
+ONE = ["--jobs", 1]
 
 
 def wait_for(condition):
@@ -100,8 +101,8 @@ def test_a_failed_model_is_shown_and_the_others_go_on(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "options", "message"),
     [
-        ({"simulate": TINY["simulate"] | {"values": {"slop": 1}}}, [], "Did you mean 'slope'"),
-        ({"variants": {"x": {"item_model": "2lp"}}}, [], "Every fit failed. item_model: '2lp'"),
+        ({"simulate": TINY["simulate"] | {"values": {"slop": 1}}}, ONE, "Did you mean 'slope'"),
+        ({"variants": {"x": {"item_model": "2lp"}}}, ONE, "Every fit failed. item_model: '2lp'"),
         ({}, ["--resume"], "holds no run of study.yaml"),
         ({}, ["--scheduler", "x", "--jobs", 2], "--jobs is for this machine"),
     ],

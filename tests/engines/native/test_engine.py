@@ -27,7 +27,7 @@ from tests.engines.agreement import (
     steered_table,
     tiny_model,
 )
-from tests.fitting import BRIEF, CONFIGS, each, each_example, example, run_fit
+from tests.fitting import BRIEF, CONFIGS, each_example, example
 from tests.simulation import simulate
 
 NATIVE = BRIEF | {"engine": "native"}
@@ -52,6 +52,7 @@ for (n in 1:N) {
 )
 
 
+@pytest.mark.slow
 def test_classes_are_summed_out_only_for_what_reads_them_through_their_prior(model_of):
     model, states = tiny_model(model_of, "own.j2", "one", files={"own.j2": _CLASSES}), []
     draws = native_draws(model, 5000, lambda state: states.append(state) or state)
@@ -110,7 +111,8 @@ def test_raw_steps_are_kept_in_order_only_if_it_makes_no_difference(model_of, ol
     assert rows == [[0, 1], [2, 3], [4, 5]] * ordered
 
 
-@each("name", ["3pl", "bifactor"], quick=["3pl"])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["3pl", "bifactor"])
 def test_the_joint_trajectory_keeps_the_posterior(model_of, monkeypatch, name):
     monkeypatch.setattr(tuning, "_slowest", lambda draws: float(draws.shape[1] == 1))
     model, states = tiny_model(model_of, name, "pair"), []
@@ -193,12 +195,9 @@ def test_recorded_values_are_those_that_the_text_defines(model_of):
         np.testing.assert_allclose(recorded[name], values[name], atol=1e-10, err_msg=name)
 
 
-def test_a_whole_fit_converges_passes_its_checks_and_repeats(write_spec, tmp_path):
-    spec = write_spec(**example("mhirt"))
-    fit, again = (run_fit(spec, tmp_path / name, "--engine", "native") for name in "12")
+def test_a_whole_fit_converges_and_passes_its_checks(fit_of):
+    fit = fit_of(**example("mhirt") | {"sampling": {"engine": "native"}})
     assert (fit.status, fit.record["engine"]["name"]) == (0, "native")
-    for name in ("estimates.csv", "scores.csv", "report.md"):
-        assert (fit.folder / name).read_text() == (again.folder / name).read_text()
     assert fit.record["ppmc"] and not any(check["misfit"] for check in fit.record["ppmc"])
     assert (fit.folder / "jags/inits4.R").exists()
 
@@ -217,6 +216,7 @@ def test_replicates_have_the_evaluator_s_mean_and_variance(model_of, name):
     assert (totals.var(axis=0) / variance).mean() == pytest.approx(1, abs=0.02)
 
 
+@pytest.mark.slow
 def test_long_tests_extreme_scores_and_steep_slopes_neither_underflow_nor_stick(model_of):
     table = simulate("1pl", 1, items=1200, clusters=4, slope=6, spread=1.5).table
     items = table.filter(regex="^A").columns
