@@ -41,6 +41,10 @@ def test_items_that_are_steered_by_histograms(model_of, item_model):
     assert largest_z(model, plain_draws(model, 3000), native_draws(model, 3000)) < LIMIT
 
 
+def test_the_paper_s_model(model_of):
+    assert disagreement(tiny_model(model_of, "2pl", "higher_multilevel")) < LIMIT
+
+
 def test_under_the_papers_covariance_prior_and_a_gamma_slope(model_of):
     priors = {"paper": True, "slope": {"gamma": {"shape": 4, "rate": 3}}}
     assert disagreement(tiny_model(model_of, "2pl", "higher_multilevel", priors=priors)) < LIMIT

@@ -27,7 +27,7 @@ from tests.engines.agreement import (
     steered_table,
     tiny_model,
 )
-from tests.fitting import BRIEF, CONFIGS, each_example, example
+from tests.fitting import BRIEF, CONFIGS, each_example, example, run_fit
 from tests.simulation import simulate
 
 NATIVE = BRIEF | {"engine": "native"}
@@ -200,6 +200,14 @@ def test_a_whole_fit_converges_and_passes_its_checks(fit_of):
     assert (fit.status, fit.record["engine"]["name"]) == (0, "native")
     assert fit.record["ppmc"] and not any(check["misfit"] for check in fit.record["ppmc"])
     assert (fit.folder / "jags/inits4.R").exists()
+
+
+@pytest.mark.slow
+def test_a_whole_fit_repeats(write_spec, tmp_path):
+    spec = write_spec(**example("mhirt"))
+    fit, again = (run_fit(spec, tmp_path / name, "--engine", "native") for name in "12")
+    for name in ("estimates.csv", "scores.csv", "report.md"):
+        assert (fit.folder / name).read_text() == (again.folder / name).read_text()
 
 
 @pytest.mark.parametrize("name", ["3pl", "grm_ogive", "hcm"])
